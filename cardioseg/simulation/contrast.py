@@ -11,8 +11,9 @@ class Contrast:
 
     `mixing_hu` is the spread of streaks where contrast and blood meet in the right heart. `cusp_opacity` is how far
     a cusp falls from the lumen towards soft tissue: real cusps are thinner than their labels, so it is below 1.
-    `patchiness` varies that from place to place, and `margin_fading` takes it away towards the free margin.
-    `coronary_fading` dims the arteries away from the root, where they move fastest.
+    `patchiness` varies that from place to place, and `margin_fading` takes it away towards the free margin
+    and `belly_fading` between that and the hinge. `coronary_fading` dims the arteries away from the root,
+    where they move fastest.
     """
 
     lumen_hu: float
@@ -28,6 +29,7 @@ class Contrast:
     patchiness: float
     margin_fading: float
     coronary_fading: float
+    belly_fading: float = 0.0
 
     @classmethod
     def random(cls, rng: Rng, lumen_hu: float, *, cusp_opacity: float | None = None) -> "Contrast":

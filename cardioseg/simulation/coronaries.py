@@ -10,15 +10,18 @@ from cardioseg.simulation.wall import Wall
 _REACH_MM = 3.5
 
 
-def random_coronaries(rng: Rng, wall: Wall) -> tuple[Field, Array]:
-    """Return the signed distance to the arteries, and the lower edges of the right and left ostium."""
+def random_coronaries(rng: Rng, wall: Wall, flare: float) -> tuple[Field, Array]:
+    """Return the signed distance to the arteries, and the lower edges of the right and left ostium.
+
+    `flare`, from 1 up, widens their mouths into funnels.
+    """
     tubes, ostia = [], []
     for sinus, calibre, turns in (
         (wall.sinuses[0], rng.uniform(1.2, 2.3), [-1]),
         (wall.sinuses[1], rng.uniform(1.7, 2.9), [-1, 1]),
     ):
         angle = sinus.angle(np.array(sinus.ostium[0]))
-        mouth = calibre * rng.uniform(1.05, 1.55)
+        mouth = flare * calibre * rng.uniform(1.05, 1.55)
         height = np.array(sinus.ostium[1] + mouth)
         outward, sideways = np.array([np.cos(angle), np.sin(angle), 0]), np.array([-np.sin(angle), np.cos(angle), 0])
         heading = unit(outward + sideways * rng.normal(-0.1, 0.35) + [0, 0, rng.normal(0.05, 0.3)])

@@ -88,6 +88,10 @@ class Waves:
         mix = rng.normal(size=(channels, count))
         return cls(vectors, rng.uniform(0, 2 * np.pi, count), mix / np.linalg.norm(mix, axis=1)[:, None] * np.sqrt(2))
 
+    def plus(self, other: "Waves", share: float) -> "Waves":
+        vectors, phases = np.vstack([self.vectors, other.vectors]), np.append(self.phases, other.phases)
+        return Waves(vectors, phases, np.hstack([self.mix, share * other.mix]))
+
     def __call__(self, points: Tensor) -> Tensor:
         return transform(transform(points, self.vectors, self.phases).sin_(), self.mix)
 

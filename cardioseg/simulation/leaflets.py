@@ -116,10 +116,21 @@ def _surface(hinge: Array, u: Array, pose: _Pose, *, cornered: bool = True) -> A
     return (shares[0] * hinge[:, None] + shares[1] * control[:, None] + shares[2] * margin[:, None]) / sum(shares)
 
 
+class Thickening(NamedTuple):
+    """What a half thickness gains: where each leaflet lies on the next, at the hinges, and at Arantius's nodules."""
+
+    seams_mm: Sequence[float] = ()
+    hinge_mm: float = 0.0
+    nodule_mm: float = 0.0
+
+
+EVEN = Thickening()
+
+
 def leaflet_field(
-    rng: Rng, wall: Wall, leaflets: list[Leaflet], calcium_mm3: float, seams_mm: Sequence[float] = ()
+    rng: Rng, wall: Wall, leaflets: list[Leaflet], calcium_mm3: float, thickening: Thickening
 ) -> tuple[Field, Field]:
-    """Store the leaflets on a grid. `seams_mm` thickens each one and the next where they lie together.
+    """Store the leaflets on a grid.
 
     Returns:
         A field of the distance to the nearest mid-surface, that leaflet's half thickness, the signed distance to
@@ -133,7 +144,7 @@ def leaflet_field(
     band = ndimage.maximum_filter(touched, 9 if calcium_mm3 == 0 else 11)
     points = grid.points()[:, band]
     gap, nearest = KDTree(cloud, leafsize=32, balanced_tree=False, compact_nodes=False).query(points.T, eps=0.03)
-    owner, _, row = np.unravel_index(nearest, cores.shape[:3])
+    owner, column, row = np.unravel_index(nearest, cores.shape[:3])
     up = row / (cores.shape[2] - 1)
 
     half = np.array([leaflet.thickness_mm / 2 for leaflet in leaflets])
@@ -143,13 +154,17 @@ def leaflet_field(
         on_raphe = np.exp(-((KDTree(raphe).query(points.T)[0] / 1.8) ** 2))
         own_half = np.minimum(own_half + rng.uniform(0.1, 1.1) * on_raphe, 1.7)
 
-    for index, seam_mm in enumerate(seams_mm):
+    for index, seam_mm in enumerate(thickening.seams_mm):
         if seam_mm > 0:
             (first, second), rows = cores[[index, (index + 1) % 3]], slice(int(rng.uniform(15, 45)), None, 4)
             sides = first[60::2, rows], second[60::-2, rows]
             seam = ((sides[0] + sides[1]) / 2)[np.linalg.norm(sides[0] - sides[1], axis=-1) < 4.5]
             near = np.exp(-((KDTree(seam.reshape(-1, 3)).query(points.T, distance_upper_bound=4)[0] / 1.8) ** 2))
             own_half = np.minimum(own_half + seam_mm * near, 1.7)
+
+    at_nodule = np.exp(-((ACROSS[column] / 0.15) ** 2) - ((1 - up) / 0.15) ** 2)
+    added = thickening.hinge_mm * np.exp(-((up / 0.12) ** 2)) + thickening.nodule_mm * at_nodule
+    own_half = np.minimum(own_half + added, 1.7)
 
     calcium = np.full(len(gap), _REACH_MM)
     if calcium_mm3 > 0:

@@ -100,6 +100,16 @@ class Patient:
         waves = Waves.random(rng, 3, 110), Waves.random(rng, 4, 32)
         return cls(root, heart, chest, contrast, Build.random(rng), pose, frame, *waves, *textures)
 
+    def crowded(self, rng: Rng) -> "Patient":
+        """This patient with the atria and the right ventricle pressed against the root, behind thin walls."""
+        build = replace(
+            self.build,
+            hugging=tuple(rng.uniform([4, 7, 4], [12, 16, 11]).tolist()),
+            clearance=tuple(rng.uniform([1.3, 0.9, 1.0], [3.5, 2.5, 3.0]).tolist()),
+            fat_pads=(rng.uniform(1, 7), rng.uniform(4, 11)),
+        )
+        return replace(self, build=build)
+
     def with_interior(self, rng: Rng) -> "Patient":
         """This patient, detailed for the sake of the chambers: they fill out to their valves, and hold muscle."""
         build = replace(
@@ -231,6 +241,7 @@ class Patient:
         opacity = (
             contrast.cusp_opacity * (1 + contrast.patchiness * swirl[valve]) * (1 - contrast.margin_fading * up**3)
         )
+        opacity *= 1 - contrast.belly_fading * 4 * up * (1 - up)
         shaded = hu[valve] - sheet * opacity.clamp_(0, 1.05) * (contrast.lumen_hu - 40)
         hu[valve] = torch.lerp(shaded, contrast.calcium_hu * (0.75 + 0.25 * ramp(calcium, 0, -1)), nodule)
         owner = self.root.owners(local[:, valve]).max(0).indices

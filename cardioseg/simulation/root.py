@@ -1,6 +1,5 @@
 """A whole aortic root, with its landmarks and the true values of its measurements."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,9 +10,11 @@ from cardioseg.geometry.curves import distances_along, length
 from cardioseg.geometry.frame import Array
 from cardioseg.simulation.coronaries import random_coronaries
 from cardioseg.simulation.fields import Field, Rng
-from cardioseg.simulation.leaflets import ACROSS, Leaflet, leaflet_field, random_leaflets
+from cardioseg.simulation.leaflets import ACROSS, EVEN, Leaflet, Thickening, leaflet_field, random_leaflets
 from cardioseg.simulation.prostheses import Mechanical, Prosthesis, random_prosthesis
 from cardioseg.simulation.wall import Wall
+
+_PLAIN_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +51,15 @@ class Root:
         thickness = rng.uniform(1.0, 1.6, 3) * (
             rng.uniform(1.1, 1.8) if rng.random() < (0.25 if calcium else 0.06) else 1
         )
-        wall = Wall.random(rng).lopsided(rng)
+        wall = Wall.random(rng)
+        if rng.random() < _PLAIN_SHARE:
+            return cls._of_type(rng, valve_type, wall, opening, thickness, 1.0, calcium)
+        wall = (wall.fuller(rng) if rng.random() < 0.7 else wall).lopsided(rng)
         # Real closed cusps often meet in one thick line, which must not pass for a raphe.
         hug, seams = max(rng.uniform(-1, 4.5), 1), rng.uniform(-0.5, 0.8, 3).tolist() if opening < 0.2 else []
         parting = min(rng.uniform(0.1, 1.4), 1.0)
-        return cls._of_type(rng, valve_type, wall, opening, thickness, parting, calcium, hug, seams)
+        thickening, flare = Thickening(seams, *rng.uniform(-0.3, [0.6, 0.7]).clip(0)), rng.uniform(1, 1.35)
+        return cls._of_type(rng, valve_type, wall, opening, thickness, parting, calcium, hug, thickening, flare)
 
     @classmethod
     def _of_type(
@@ -67,7 +72,8 @@ class Root:
         parting: float,
         calcium_mm3: float,
         hug: float = 1.0,
-        seams_mm: Sequence[float] = (),
+        thickening: Thickening = EVEN,
+        flare: float = 1.0,
     ) -> "Root":
         if valve_type in FUSED:
             wall = wall.bicuspid(rng, FUSED.index(valve_type), two_sinus=False)
@@ -80,9 +86,9 @@ class Root:
             seat, thickness_mm = prosthesis.seat(wall), thickness_mm * 0.7 * has_tissue
             calcium_mm3 *= 0.2 * has_tissue
         leaflets = random_leaflets(rng, seat, opening=opening, thickness_mm=thickness_mm, parting=parting, hug=hug)
-        coronaries, ostia = random_coronaries(rng, wall)
+        coronaries, ostia = random_coronaries(rng, wall, flare)
         landmarks = dict(zip(OSTIA, ostia, strict=True)) | _hinge_landmarks(wall)
-        fields = leaflet_field(rng, seat, leaflets, calcium_mm3, () if prosthesis else seams_mm)
+        fields = leaflet_field(rng, seat, leaflets, calcium_mm3, EVEN if prosthesis else thickening)
         return cls(wall, leaflets, *fields, coronaries, landmarks, valve_type, prosthesis)
 
     def ring(self, corners: Array) -> Array:

@@ -152,6 +152,15 @@ class Wall:
         )
         return replace(self, sinuses=sinuses, grooves=tuple(np.minimum(rng.uniform(0.5, [1.3, 1.8, 1.8]), 1)))
 
+    def fuller(self, rng: Rng) -> "Wall":
+        """The same annulus with deeper sinuses over it, as most real ones have, and a narrower, flatter tract below."""
+        profile = self.profile.copy()
+        profile[[1, 2, 4], 1] *= rng.uniform([0.85, 0.88, 1], [1, 1, 1.13])
+        profile[5:, 1] *= rng.uniform(1, 1.1)
+        deeper, reach = rng.uniform(0.95, 1.35), 0.72 * profile[3, 1]
+        sinuses = tuple(replace(sinus, depth_mm=min(deeper * sinus.depth_mm, reach)) for sinus in self.sinuses)
+        return replace(self, sinuses=sinuses, profile=profile, flattening=rng.uniform(0, 0.13))
+
     def bicuspid(self, rng: Rng, index: int, *, two_sinus: bool) -> "Wall":
         """The same root with the sinus at `index` joined to the next, over a low raphe or none.
 

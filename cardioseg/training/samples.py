@@ -15,7 +15,7 @@ from cardioseg.simulation.root import Root
 from cardioseg.tensors import transform
 
 _ROOT_POOL = 48
-_ATYPICAL_SHARES = (0.34, 0.06, 0.16, 0.1, 0.34)  # in the order of VALVE_TYPES
+_ATYPICAL_SHARES = (0.28, 0.05, 0.14, 0.08, 0.45)  # in the order of VALVE_TYPES
 
 T = TypeVar("T")
 

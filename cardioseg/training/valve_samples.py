@@ -23,10 +23,10 @@ from cardioseg.tensors import to_tensor, transform
 from cardioseg.training.samples import Edge, Roots, Sample, any_chest, field_of_view, pick
 from cardioseg.valve import views
 
-_USES_OF_A_ROOT = {"locator": 30, "coarse": 8, "root": 6, "fine": 3, "cusps": 3, "types": 2.5}
-_ATYPICAL_SHARE = {"locator": 0.3, "coarse": 0.4, "root": 0.3, "fine": 0.42, "cusps": 0.3, "types": 0.55}
+_USES_OF_A_ROOT = {"locator": 30, "coarse": 8, "root": 6, "fine": 5, "cusps": 6, "types": 2.5}
+_ATYPICAL_SHARE = {"locator": 0.3, "coarse": 0.4, "root": 0.3, "fine": 0.36, "cusps": 0.22, "types": 0.55}
 _UNUSABLE_SHARE = 0.08
-_UNGATED_SHARE = {"locator": 0.5, "coarse": 0.6, "root": 0.4, "fine": 0.5, "cusps": 0.25, "types": 0.5}
+_UNGATED_SHARE = {"locator": 0.5, "coarse": 0.6, "root": 0.4, "fine": 0.45, "cusps": 0.3, "types": 0.5}
 _VALVE_BALL_MM = 13.0
 
 
@@ -57,7 +57,7 @@ class ValveSamples:
         else:
             image = views.relative_greys(hu, scan.patient.contrast.lumen_hu * rng.normal(1, 0.035))
         shares = self._shares(tissues, points, landmarks) * shown
-        indices = to_tensor(grid.binned(2).to_index(landmarks).astype(np.float32))
+        indices = to_tensor(grid.binned(2).to_index(landmarks[: self.plan.landmarks]).astype(np.float32))
         return Sample.of(image[None], shares, indices, VALVE_TYPES.index(scan.patient.root.valve_type))
 
     def _mottled(self, hu: Tensor, points: Tensor, scan: Scan) -> Tensor:
@@ -77,15 +77,17 @@ class ValveSamples:
         lumen = rng.choice([rng.uniform(30, 60), rng.uniform(60, 160)]) if plain else 750 - log_uniform(rng, 60, 610)
         if not plain and rng.random() < 0.6:
             lumen = rng.uniform(160, 520)
-        patient = Patient.random(rng, root, heart, chest, Contrast.random(rng, lumen))
+        contrast = Contrast.random(rng, lumen, cusp_opacity=rng.uniform(0.25, 1) if rng.random() < 0.15 else None)
+        contrast = replace(contrast, belly_fading=max(rng.uniform(-0.6, 0.6), 0))
+        patient = Patient.random(rng, root, heart, chest, contrast)
+        patient = patient.crowded(rng) if rng.random() < 0.5 else patient
         scanner = Scanner.varied(rng, ungated_share=_UNGATED_SHARE[self.stage])
-        if self.plan.landmarks and rng.random() < _UNUSABLE_SHARE:  # so that the heat maps learn when to spread out
-            scanner = Scanner.unusable(rng)
+        if self.plan.landmarks and self.stage != "cusps" and rng.random() < _UNUSABLE_SHARE:
+            scanner = Scanner.unusable(rng)  # so that the heat maps learn when to spread out
         # Resampling to a coarse grid averages noise away, and noise is kept under a fifth of the contrast.
         noise = min(scanner.noise_hu / max(self.plan.spacing_mm, 1), max(lumen - 40, 60) / 5)
-        return Scan(
-            patient, replace(scanner, noise_hu=noise), Waves.random(rng, 3, rng.uniform(45, 90)), rng.uniform(0, 1.1)
-        )
+        warp = Waves.random(rng, 3, rng.uniform(45, 90)).plus(Waves.random(rng, 3, 24, count=6), rng.uniform(0, 0.45))
+        return Scan(patient, replace(scanner, noise_hu=noise), warp, rng.uniform(0, 1.1))
 
     def _grid(self, landmarks: Array) -> Grid:
         """The stage's view, misplaced about as much as the stage before it errs."""
