@@ -57,7 +57,7 @@ def result(ct_file):
 def heart(case, tmp_path_factory):
     """A whole simulated heart: its `ct`, that as a `file`, its `truth`, and `clicks(key, count)` on true borders."""
     from cardioseg.anatomy import CHAMBERS
-    from cardioseg.evaluation.metrics import surface_lps
+    from cardioseg.geometry.masks import surface_lps
     from cardioseg.io.images import write_volume
     from cardioseg.simulation.heart_cases import HeartCase
 
@@ -115,3 +115,15 @@ def beat(tmp_path_factory):
         root=joined("root.nii", [heart.at(percent).case.ct(around) for percent in (75, heart.widest, 12)]),
         fraction=100 * (1 - min(sizes) / max(sizes)),
     )
+
+
+@pytest.fixture(scope="session")
+def labelled(ct, truth, tmp_path_factory):
+    """A data set of the one simulated valve, as `a`. Copy it to change it."""
+    from cardioseg.io.case import save_result
+    from cardioseg.io.case_scan import write_scan
+
+    folder = tmp_path_factory.mktemp("labelled")
+    save_result(truth, folder / "a")
+    write_scan([ct], folder / "a")
+    return folder

@@ -90,7 +90,7 @@ def test_simulate_writes_a_case_and_never_overwrites_one(tmp_path):
         ("from cardioseg import measure_valve, open_chambers; import cardioseg.report.folder", ["torch"]),
         ("from cardioseg import segment_chambers", ["cardioseg.simulation", "cardioseg.training"]),
         ("from cardioseg import segment_valve", ["cardioseg.simulation", "cardioseg.training", "cardioseg.evaluation"]),
-        ("import cardioseg.training.loop, cardioseg.simulation.cases", ["SimpleITK"]),
+        ("import cardioseg.training.loop, cardioseg.training.sources", ["SimpleITK", "vtkmodules", "matplotlib"]),
     ],
 )
 def test_nothing_heavy_is_imported_needlessly(statement, unwanted):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cardioseg.anatomy import CHAMBERS
-from cardioseg.evaluation.metrics import surface_lps
+from cardioseg.geometry.masks import surface_lps
 from cardioseg.scene.nodes import FLIP
 from cardioseg.simulation.clicks import clicks
 from Testing.desktop import application, core

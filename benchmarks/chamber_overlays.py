@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from cardioseg import segment_chambers
 from cardioseg.anatomy import CHAMBERS
-from cardioseg.evaluation.metrics import surface_lps
+from cardioseg.geometry.masks import surface_lps
 from cardioseg.geometry.volume import Volume
 from cardioseg.io.images import read_ct
 

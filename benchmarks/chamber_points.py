@@ -10,7 +10,8 @@ from vtk.util import numpy_support
 
 from cardioseg.anatomy import LA, LV, RA, RV
 from cardioseg.chambers.job import Session
-from cardioseg.evaluation.metrics import chamber_dice, dice, surface_lps
+from cardioseg.evaluation.metrics import chamber_dice, dice
+from cardioseg.geometry.masks import surface_lps
 from cardioseg.geometry.volume import Volume
 from cardioseg.io.images import read_volume
 from cardioseg.simulation.cavities import cavities

@@ -11,7 +11,8 @@ from cardioseg import open_chambers
 from cardioseg.anatomy import CHAMBERS
 from cardioseg.chambers.job import Session
 from cardioseg.chambers.survey import LEAST_BLOOD_HU
-from cardioseg.evaluation.metrics import chamber_dice, surface_lps
+from cardioseg.evaluation.metrics import chamber_dice
+from cardioseg.geometry.masks import surface_lps
 from cardioseg.io.images import read_ct
 from cardioseg.simulation.clicks import clicks
 

@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from cardioseg.batch.folder import open_batch
     from cardioseg.batch.run import run_batch
     from cardioseg.chambers.job import segment_chambers
+    from cardioseg.evaluation.job import evaluate
     from cardioseg.io.dicom.export import export_dicom
     from cardioseg.io.images import find_series, list_series
     from cardioseg.measure.job import measure_valve, open_valve
     from cardioseg.measure.saved_chambers import open_chambers
     from cardioseg.results import ChambersResult, ValveResult
+    from cardioseg.training.job import train
     from cardioseg.valve.job import segment_valve
 
 __version__ = "0.1.0"
@@ -21,6 +23,7 @@ __all__ = [
     "ChambersResult",
     "InputError",
     "ValveResult",
+    "evaluate",
     "export_dicom",
     "find_series",
     "list_series",
@@ -31,6 +34,7 @@ __all__ = [
     "run_batch",
     "segment_chambers",
     "segment_valve",
+    "train",
 ]
 
 # Loaded on first use, so that measuring never pays for torch.
@@ -47,6 +51,8 @@ _LAZY = {
     "export_dicom": "io.dicom.export",
     "run_batch": "batch.run",
     "open_batch": "batch.folder",
+    "train": "training.job",
+    "evaluate": "evaluation.job",
 }
 
 

@@ -15,7 +15,7 @@ from cardioseg.anatomy import CHAMBERS, VALVE_TYPES
 from cardioseg.batch import command as batch
 from cardioseg.cycle import PINS
 from cardioseg.errors import InputError
-from cardioseg.networks.presets import STAGES
+from cardioseg.training import command as training
 
 if TYPE_CHECKING:
     from cardioseg.geometry.volume import Volume
@@ -106,20 +106,13 @@ def _parser() -> argparse.ArgumentParser:
     kind.add_argument("--chambers", action="store_true", help="whole hearts with their chambers, not valves")
     kind.add_argument("--mixed", action="store_true", help="valves of every type, on scans from good to unusable")
 
-    train = command("train", _train, "train one of the networks on simulated CT")
-    train.add_argument("stage", choices=STAGES)
-    train.add_argument("--steps", type=_at_least(1), required=True)
-    train.add_argument("--batch", type=_at_least(1), default=2, help="samples in a step (default %(default)s)")
-    train.add_argument("--rate", type=float, default=0.012, help="learning rate (default %(default)s)")
-    train.add_argument("--start-from", type=Path, metavar="FILE", help="weights, of any stage, to begin with")
-    train.add_argument(
-        "--chest",
-        nargs=4,
-        action="append",
-        default=[],
-        metavar=("CT", "L", "P", "S"),
-        help="a real scan, and where its valve is, to set hearts into",
-    )
+    train = command("train", training.run, training.SUMMARY, default="")
+    train.set_defaults(output=None)
+    training.add_arguments(train)
+
+    evaluate = command("evaluate", _evaluate, "score results against reference labels, as the papers do")
+    evaluate.add_argument("--reference", type=Path, required=True, metavar="DIR", help="a folder of labelled cases")
+    evaluate.add_argument("--prediction", type=Path, required=True, metavar="DIR", help="cases of the same names")
 
     for simulating in (simulate, train):
         simulating.add_argument(
@@ -292,17 +285,14 @@ def _simulate(options: argparse.Namespace) -> int:
     return 0
 
 
-def _train(options: argparse.Namespace) -> int:
-    from cardioseg.training.job import train_stage
-    from cardioseg.training.loop import Run
-
-    run = Run(
-        options.stage,
-        options.steps,
-        seed=options.seed,
-        batch=options.batch,
-        rate=options.rate,
-        start_from=options.start_from,
-    )
-    print(train_stage(run, options.output, options.hearts, options.chest, device=options.device, report=_say))
+def _evaluate(options: argparse.Namespace) -> int:
+    summary = cardioseg.evaluate(options.reference, options.prediction, options.output, report=_say)
+    for line in (*summary["remarks"], *("{case}, {job}: {reason}".format(**c) for c in summary["without_prediction"])):
+        _say(line)
+    print(f"Cases: {summary['cases']}. Withheld values: {summary['withheld_values']}.")
+    if (error := summary["landmark_error_mm"]["mean"]) is not None:
+        print(f"Mean landmark error: {error:.2f} mm")
+    for key, scores in summary["segments"].items():
+        print(f"Mean Dice, {key}: {scores['dice']['mean']:.3f}")
+    print(f"Results are in {options.output}")
     return 0

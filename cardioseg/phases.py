@@ -24,6 +24,10 @@ def chosen_scan(ct: ImageSource | Series, series: str | int | None, phase: str |
     return found if len(found.phases) > 1 else found.phases[0].read()
 
 
+def phase_title(index: int, count: int) -> str:
+    return f"Phase {index + 1} of {count}: "
+
+
 def over_phases(
     scan: Volume | Series,
     job: Callable[[Volume, Progress], R],
@@ -39,7 +43,7 @@ def over_phases(
     results: list[R] = []
 
     def told(stage: str, done: float) -> None:
-        progress(f"Phase {len(results) + 1} of {len(scan.phases)}: {stage}", (len(results) + done) / len(scan.phases))
+        progress(phase_title(len(results), len(scan.phases)) + stage, (len(results) + done) / len(scan.phases))
 
     for phase in scan.phases:
         results.append(job(phase.read(), told))

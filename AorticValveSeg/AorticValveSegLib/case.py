@@ -19,7 +19,7 @@ from cardioseg.io.images import checksum
 from cardioseg.io.summary import summarise, valve_from_summary
 from cardioseg.measure.catalogue import ENTRIES
 from cardioseg.measure.parts import CALCIUM
-from cardioseg.measure.result import remeasured, valve_of
+from cardioseg.measure.result import doubt_about, remeasured, valve_of
 from cardioseg.measure.titles import VALVE_GROUPS
 from cardioseg.measure.valve import VIRTUAL_VALVE_HEIGHT_MM, Valve
 from cardioseg.results import Scan, ValveResult
@@ -231,7 +231,7 @@ class ValveCase(Case[ValveResult]):
     def drawCalcium(self) -> None:
         """Show the root's deposits above the threshold, at any height, unless the findings put them in doubt."""
         model, result = self.store.node("calcium"), self._result
-        withheld = any(CALCIUM in finding.withholds for finding in result.findings) and not result.choices.confirmed
+        withheld = doubt_about([CALCIUM], result.findings, result.choices) is not None
         drawn = model, result.labels, self.calciumThreshold, withheld
         if model is None or self.problem or self.isStale or drawn == self._calciumDrawn:
             return

@@ -1,8 +1,6 @@
 """AorticValveSeg without its panel, for the Python console and for scripts."""
 
 from collections.abc import Sequence
-from os import fspath
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,8 +16,9 @@ from cardioseg.io.summary import summarise, valve_from_summary
 from cardioseg.measure.job import open_valve
 from cardioseg.measure.result import opened_for_reader, refused
 from cardioseg.measure.valve_cycle import valve_cycle
+from cardioseg.phases import phase_title
 from cardioseg.results import ValveResult
-from cardioseg.scene import installer, nodes, scans, sequences
+from cardioseg.scene import installer, nodes, scans, sequences, weights_setting
 from cardioseg.scene.cycles import Cycles
 from cardioseg.scene.logic import EditsWouldBeLostError, Folder, Logic
 from cardioseg.scene.nodes import Node
@@ -34,7 +33,7 @@ def _inScan(volume: Node, worldPoints: Sequence[Sequence[float]]) -> Array:
 
 def _oneOfSeveral(job: Job[ValveResult], done: int, count: int, volume: Node) -> Job[ValveResult]:
     """One phase's job, with its progress as a share of all. It ends if the volume leaves the scene."""
-    title = f"Phase {done + 1} of {count}: " if count > 1 else ""
+    title = phase_title(done, count) if count > 1 else ""
     try:
         while True:
             step = next(job)
@@ -73,7 +72,7 @@ class AorticValveSegLogic(Logic[ValveCase, ValveResult]):
             startPoint: A point in the root, in world RAS, for when the automatic search fails.
             discardEdits: Replace a result that has been edited.
             device: `auto`, `cpu`, `cuda` or `cuda:N`.
-            weights: A folder of weights to use instead of the shipped ones.
+            weights: A folder of weights to use instead of the module's setting.
             valveType: In place of the type that is recognised, such as `tricuspid`.
 
         Returns:
@@ -97,15 +96,13 @@ class AorticValveSegLogic(Logic[ValveCase, ValveResult]):
         starts = _inScan(volume, [] if startPoint is None else [startPoint]).tolist()
         self._protectEdits(volume, discardEdits)
         installer.ensure_packages()
-        folder = weights and fspath(Path(weights).resolve())
+        folder = weights_setting.folder_for(ValveResult.FOLDER, weights)
         options = {"device": device, "start_lps": next(iter(starts), None), "weights": folder, "valve_type": valveType}
         expendable = {case: case.changes for case in self.registry.casesOf(volume) if discardEdits}
         phases: list[str | None] = [*sequences.phases_of(volume)] or [None]
-        results = []
         for done, phase in enumerate(phases):
             job = self._runPhase(volume, phase, options, expendable)
-            results.append((yield from _oneOfSeveral(job, done, len(phases), volume)))
-        result = results[0]
+            result = yield from _oneOfSeveral(job, done, len(phases), volume)
         if phases != [None]:
             result = self.cycles.whole(volume, self._resultOf)
             if systole := result.measurements["annulus_area"].phase:

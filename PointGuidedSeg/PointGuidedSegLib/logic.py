@@ -3,8 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from os import fspath
-from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from cardioseg.measure.chamber_cycle import chamber_cycle
 from cardioseg.measure.chambers import refused
 from cardioseg.measure.saved_chambers import open_chambers
 from cardioseg.results import Body, ChambersResult
-from cardioseg.scene import installer, nodes, sequences, views
+from cardioseg.scene import installer, nodes, sequences, views, weights_setting
 from cardioseg.scene.cycles import Cycles
 from cardioseg.scene.logic import Folder, Logic
 from cardioseg.scene.nodes import Node
@@ -53,7 +51,7 @@ class PointGuidedSegLogic(Logic[ChamberCase, ChambersResult]):
             shapeOnly: Use the points alone. None leaves the method as it is.
             discardEdits: Replace segments that have been painted.
             device: `auto`, `cpu`, `cuda` or `cuda:N`.
-            weights: A folder of weights to use instead of the shipped ones.
+            weights: A folder of weights to use instead of the module's setting.
             **pointLists: Markups nodes to use from now on, as `lv=node` and so on.
 
         Returns:
@@ -66,7 +64,9 @@ class PointGuidedSegLogic(Logic[ChamberCase, ChambersResult]):
         self.request(volume, discardEdits=True)
         if shapeOnly is not None:
             _set(self.registry.casesOf(volume), "shapeOnly", bool(shapeOnly))
-        self._runWith(volume, {"device": device, "weights": fspath(Path(weights).resolve()) if weights else None})
+        self._runWith(
+            volume, {"device": device, "weights": weights_setting.folder_for("chambers", weights) if weights else None}
+        )
         try:
             result = self.whole(volume)
         except InputError:

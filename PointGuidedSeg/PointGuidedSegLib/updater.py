@@ -3,7 +3,7 @@
 import functools
 
 from cardioseg.errors import InputError
-from cardioseg.scene import installer, sequences
+from cardioseg.scene import installer, sequences, weights_setting
 from cardioseg.scene.worker_client import Job, Step, WorkerError, shared_worker
 from PointGuidedSegLib.case import ChamberCase, registry
 
@@ -61,8 +61,9 @@ class Updater:
                 raise WorkerError("New points need PyTorch and safetensors. Press the first button to install them.")
             points = {key: own.tolist() for key, own in question.points.items()}
             scan = sequences.tagged_scan(case.volume, case.store.phase)
+            options = case.options | {"weights": weights_setting.folder_for("chambers", case.options["weights"])}
             answer = yield from self.worker.run(
-                "chambers", scan, token=token, points=points, shape_only=question.shapeOnly, **case.options
+                "chambers", scan, token=token, points=points, shape_only=question.shapeOnly, **options
             )
         except (InputError, WorkerError, OSError) as error:
             if applies():

@@ -8,8 +8,9 @@ from scipy.spatial import KDTree
 from cardioseg import InputError, open_chambers, segment_chambers
 from cardioseg.anatomy import CHAMBERS, LV
 from cardioseg.cli import main
-from cardioseg.evaluation.metrics import chamber_dice, surface_lps
+from cardioseg.evaluation.metrics import chamber_dice
 from cardioseg.geometry.frame import unit
+from cardioseg.geometry.masks import surface_lps
 from cardioseg.geometry.volume import Volume
 from cardioseg.io.images import read_ct, read_volume, write_volume
 from cardioseg.io.segmentation import write_segmentation

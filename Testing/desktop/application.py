@@ -139,7 +139,8 @@ def start():
     }.items():
         sys.modules[f"slicer.{name}"] = module = types.ModuleType(f"slicer.{name}")
         vars(module).update(content)
-    slicer.app = SimpleNamespace(layoutManager=lambda: None)
+    settings = QtCore.QSettings(f"{slicer.modules.scratch.name}/Slicer.ini", QtCore.QSettings.Format.IniFormat)
+    slicer.app = SimpleNamespace(layoutManager=lambda: None, userSettings=lambda: settings)
     for name, function in {
         "loadUI": _load_ui,
         "childWidgetVariables": _child_widgets,

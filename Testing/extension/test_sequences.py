@@ -14,6 +14,7 @@ from cardioseg.results import Finding, Provenance
 from cardioseg.scene import sequences
 from cardioseg.scene.nodes import FLIP
 from cardioseg.scene.scans import add_scan
+from cardioseg.training.cases import read_cases
 from Testing.desktop import application, core
 from Testing.desktop.actions import as_shown, click, drag, first_number, rigid_transform, run, settled, values
 from Testing.desktop.application import wait_until
@@ -35,6 +36,11 @@ def test_the_valve_follows_the_browser_and_each_phase_keeps_its_edits(widget, be
     automatic = settled(widget)
     assert automatic == as_shown(logic.whole(volume))
     assert "In the views: phase 2." in phases.label.text
+
+    logic.export(volume, tmp_path / "set" / "a", withCt=True)
+    cases, bad = read_cases(tmp_path / "set", "valve", ["cusps"], print)
+    assert not bad
+    assert [(c.entry.name, c.facts.phase) for c in cases] == [("a/phase_01", "diastole"), ("a/phase_02", "systole")]
 
     systolic = logic.node(volume, "landmarks")
     drag(systolic, "ostium_l", [0, 0, 2])

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -8,8 +9,15 @@ from PySide6 import QtCore, QtTest, QtWidgets
 
 from cardioseg import open_valve
 from cardioseg.cli import main
+from cardioseg.geometry.volume import Volume
+from cardioseg.io.case_scan import write_scan
+from cardioseg.io.files import file_checksum
+from cardioseg.io.images import read_volume
+from cardioseg.networks.presets import SHIPPED, VALVE_STAGES, weights_file
+from cardioseg.networks.weights import load_network, save_network
 from cardioseg.scene.nodes import FLIP
-from Testing.desktop import core
+from cardioseg.training.cases import read_cases
+from Testing.desktop import application, core
 from Testing.desktop.actions import as_shown, click, drag, run, settled, shown, table_values, values
 from Testing.desktop.application import start, wait_until
 from Testing.desktop.pythonqt import unwrap
@@ -185,3 +193,41 @@ def test_the_harness_catches_what_slicer_would_swallow(widget, scene):
         widget.ui.runButton.connect("clicked(int)", lambda: None)
     with pytest.raises(TypeError):
         widget.ui.runButton.text()
+
+
+def test_an_export_with_its_ct_is_a_case_to_train_on(widget, analysed, ct, tmp_path, monkeypatch, answers):
+    drag(widget.logic.node(analysed, "landmarks"), "nadir_lcc", [0, 0, -2])
+    corrected, folder = widget.logic.result(analysed).landmarks_lps["nadir_lcc"], tmp_path / "a"
+    write_scan([Volume(ct.array[:8, :8, :8], ct.grid.part(np.s_[:8, :8, :8]))], folder)
+    monkeypatch.setattr(QtWidgets.QFileDialog, "getExistingDirectory", staticmethod(lambda *_: str(folder)))
+    widget.ui.withCtBox.checked = True
+    settled(widget)
+    answers += [False, True]
+    click(widget.ui.exportButton)
+    assert [path.name for path in folder.iterdir()] == ["ct.nii.gz"]
+    click(widget.ui.exportButton)
+    assert read_volume(folder / "ct_earlier_1.nii.gz").grid.shape == (8, 8, 8)
+    (case,), bad = read_cases(tmp_path, "valve", VALVE_STAGES, print)
+    assert not bad
+    assert case.example.landmarks[1] == pytest.approx(corrected)
+    slicer.mrmlScene.Clear()
+    assert widget.logic.hasEdits(widget.logic.openCase(folder))
+
+
+@pytest.mark.parametrize(("module", "stage"), [("AorticValveSeg", "root"), ("PointGuidedSeg", "lv")])
+def test_each_module_remembers_its_weights(volume, module, stage, tmp_path, monkeypatch):
+    monkeypatch.setattr(QtWidgets.QFileDialog, "getExistingDirectory", staticmethod(lambda *_: str(tmp_path)))
+    widget = application.open_module(module)
+    try:
+        click(widget.ui.weightsButton)
+        assert "not a folder of weights" in widget.ui.messageLabel.text
+        shutil.copytree(SHIPPED, tmp_path, dirs_exist_ok=True)
+        save_network(load_network(file := weights_file(tmp_path, stage)), file, {"seed": "own"})
+        click(widget.ui.weightsButton)
+        assert tmp_path.name in widget.ui.weightsLabel.text
+        assert type(widget.logic)().run(volume).provenance.weights[file.name] == file_checksum(file)
+        click(widget.ui.weightsButton)
+        assert widget.logic.weightsFolder() is None
+    finally:
+        widget.logic.setWeightsFolder(None)
+        application.close_module(widget)

@@ -3,9 +3,10 @@ import torch
 
 from cardioseg import InputError
 from cardioseg.networks.device import choose_device
-from cardioseg.networks.landmarks import peaks, voxel_indices
-from cardioseg.networks.presets import CHAMBER_STAGES, PRESETS, VALVE_STAGES
-from cardioseg.networks.weights import SHIPPED, build, load_network, save_network, weights_file
+from cardioseg.networks.landmarks import probabilities, voxel_indices
+from cardioseg.networks.network import peaks
+from cardioseg.networks.presets import CHAMBER_STAGES, PRESETS, SHIPPED, VALVE_STAGES, weights_file
+from cardioseg.networks.weights import build, load_network, save_network
 
 
 def test_a_peak_is_read_between_voxels_and_a_far_decoy_does_not_pull_it():
@@ -13,7 +14,7 @@ def test_a_peak_is_read_between_voxels_and_a_far_decoy_does_not_pull_it():
     true, decoy = (
         torch.exp(-(indices - torch.tensor(at)).square().sum(1) / 2) for at in ([4.3, 5.5, 4.8], [16.0, 5, 5])
     )
-    position, mass = peaks((true + 0.25 * decoy).log().view(1, 20, 12, 10))
+    position, mass = peaks(probabilities((true + 0.25 * decoy).log().view(1, 20, 12, 10)), 3.5)
     assert position[0].tolist() == pytest.approx([4.3, 5.5, 4.8], abs=0.02)
     assert mass.item() == pytest.approx(0.8, abs=0.02)
 
@@ -22,7 +23,7 @@ def test_a_saved_network_gives_the_same_answers(tmp_path):
     torch.manual_seed(0)
     network, image = build(PRESETS["compact"]["fine"]), torch.randn(1, 1, 16, 32, 16)
     save_network(network, tmp_path / "w.safetensors", {})
-    for before, after in zip(network(image), load_network(tmp_path / "w.safetensors")(image), strict=True):
+    for before, after in zip(network(image)[:3], load_network(tmp_path / "w.safetensors")(image)[:3], strict=True):
         torch.testing.assert_close(before, after, atol=5e-3, rtol=0)
 
 

@@ -9,7 +9,8 @@ from scipy import ndimage
 from benchmarks.real_scans import cusps_named_rightly
 from cardioseg import InputError, segment_valve
 from cardioseg.anatomy import FUSED, PROSTHESIS, TRICUSPID, TWO_SINUS
-from cardioseg.evaluation.metrics import landmark_errors, valve_dice
+from cardioseg.evaluation.comparison import compare
+from cardioseg.evaluation.metrics import landmark_errors
 from cardioseg.geometry.frame import Frame
 from cardioseg.geometry.volume import Grid, Volume
 from cardioseg.networks import loaded
@@ -28,10 +29,10 @@ def codes(result):
 
 
 def test_a_simulated_scan_is_segmented_and_measured(result, truth):
-    dice = valve_dice(truth.labels, result.labels)
+    dice = {key: match.dice for key, match in compare("", truth, result).segments.items()}
     assert result.status == "ok"
     assert mean_error(truth.landmarks_lps, result) < 1.2
-    assert dice.pop("root") > 0.95
+    assert min(dice.pop("root"), dice.pop("whole_root")) > 0.95
     assert min(dice.values()) > 0.7
     assert result.measurements["nadir_ring_perimeter"].value == pytest.approx(
         truth.measurements["nadir_ring_perimeter"].value, abs=2

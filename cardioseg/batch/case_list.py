@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from cardioseg.anatomy import CHAMBERS
-from cardioseg.batch.cases import Case, as_path, check_names, name_of, one_line
+from cardioseg.batch.cases import Case, as_path, check_names, name_of
 from cardioseg.errors import InputError
 from cardioseg.io import tables
-from cardioseg.io.tables import Row
+from cardioseg.io.tables import Row, one_line
 
 # Where several headings fit a column, the earliest here wins: `case` beside `name` is a pseudonym beside a person.
 _HEADINGS = {
@@ -26,7 +26,6 @@ _UNITS = {"height": "cm", "weight": "kg"}
 _UNIT = re.compile(r"(?<=^height|^weight).+")
 _OTHER_UNITS = ("m", "mm", "in", "inch", "inches", "ft", "feet", "g", "lb", "lbs", "pounds", "st")
 _NOTHING = re.compile(r"|[-–—?]+|#?n[/.]?a\.?|nan|null|none", re.IGNORECASE)  # noqa: RUF001
-_MOST_TITLE_ROWS = 50
 
 
 def read_case_list(path: Path) -> tuple[list[Case], list[str]]:
@@ -35,13 +34,11 @@ def read_case_list(path: Path) -> tuple[list[Case], list[str]]:
 
 
 def _parse(text: str, base: Path) -> tuple[list[Case], list[str]]:
-    readings = [tables.rows(text.splitlines(keepends=True), separator) for separator in tables.SEPARATORS]
-    headed = [(rows[at:], _columns(rows[at][1])) for rows in readings for at in range(len(rows[:_MOST_TITLE_ROWS]))]
-    if headed := [(rows, columns) for rows, columns in headed if "ct" in columns]:
-        ((_, headings), *rows), columns = max(headed, key=lambda reading: len(reading[1]))
-        _check_headings(headings, columns)
+    if found := tables.headed(text, _columns, "ct"):
+        headings, columns, rows = found
+        _check_units(headings, columns)
     else:
-        rows, headings, columns = readings[0], ["ct"], {"ct": 0}
+        rows, headings, columns = tables.rows(text.splitlines(keepends=True), "\t"), ["ct"], {"ct": 0}
         if not rows or not os.path.exists(_located(rows[0][1][0], base)):  # noqa: PTH110  (it raises for a long line)
             raise InputError("no column is headed ct; it gives each scan's file or folder")
     if rows and "\n" in rows[-1][1][-1].replace("\r", "\n") and text.count('"') % 2:
@@ -55,21 +52,13 @@ def _parse(text: str, base: Path) -> tuple[list[Case], list[str]]:
     return cases, [f"These columns are not used: {', '.join(unused)}."] if unused else []
 
 
-def _word(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
-
-
 def _columns(cells: list[str]) -> dict[str, int]:
-    words = [re.sub(r"(?<=^height)(in)?cm$|(?<=^weight)(in)?kg$", "", _word(cell)) for cell in cells]
-    found = {column: [words.index(word) for word in known if word in words] for column, known in _HEADINGS.items()}
-    return {column: places[0] for column, places in found.items() if places}
+    words = (re.sub(r"(?<=^height)(in)?cm$|(?<=^weight)(in)?kg$", "", tables.word(cell)) for cell in cells)
+    return tables.columns(words, _HEADINGS)
 
 
-def _check_headings(headings: list[str], columns: dict[str, int]) -> None:
-    words = list(map(_word, headings))
-    if twice := [headings[index] for index in columns.values() if words.count(words[index]) > 1]:
-        raise InputError(f"two columns are headed {twice[0]!r}")
-    for heading, word in zip(headings, words, strict=True):
+def _check_units(headings: list[str], columns: dict[str, int]) -> None:
+    for heading, word in zip(headings, map(tables.word, headings), strict=True):
         if (unit := _UNIT.search(word)) and unit[0] in _OTHER_UNITS and (column := word[: unit.start()]) not in columns:
             raise InputError(f"the column {heading!r} must be in {_UNITS[column]}")
 
@@ -84,12 +73,10 @@ def _is_remark(cells: list[str], columns: dict[str, int], base: Path) -> bool:
 
 def _case(row: Row, headings: list[str], columns: dict[str, int], base: Path) -> Case:
     line, cells = row
-    if any(cells[len(headings) :]):  # as a comma in a path, or a decimal one, does between commas
-        raise InputError(f"line {line} has {len(cells)} cells under {len(headings)} headings")
+    tables.require_fitting(line, cells, headings)
     given = {column: cells[index] for column, index in columns.items() if index < len(cells) and cells[index]}
     given = {column: cell for column, cell in given.items() if column == "case" or not _NOTHING.fullmatch(cell)}
-    if any("\N{REPLACEMENT CHARACTER}" in cell for cell in given.values()):
-        raise InputError(f"line {line} has letters that are not UTF-8; {tables.SAVE_AS_CSV}")
+    tables.require_utf8(line, given.values())
     if "ct" not in given or tables.TOTAL.fullmatch(given["ct"]):
         raise InputError(f"line {line} names no scan; give one, or delete the line")
     if "case" in columns and "case" not in given:  # the file's name may be the patient's

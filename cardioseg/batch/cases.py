@@ -12,6 +12,7 @@ from cardioseg.errors import InputError
 from cardioseg.geometry.volume import Volume
 from cardioseg.io.case import CT
 from cardioseg.io.listing import Series
+from cardioseg.io.tables import one_line
 from cardioseg.phases import chosen_scan
 
 IMAGE_SUFFIX = re.compile(r"(?<!\.seg)\.(nii(\.gz)?|nrrd|nhdr|mha|mhd)$", re.IGNORECASE)
@@ -54,11 +55,6 @@ def name_of(scan: Path) -> str:
     """The name of a case that has been given none."""
     name = scan.parent.name if scan.name == CT else IMAGE_SUFFIX.sub("", scan.name)
     return one_line(os.fsencode(name).decode(errors="replace"))
-
-
-def one_line(text: str) -> str:
-    """Without control characters, which a terminal would obey."""
-    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text).strip()
 
 
 def folder_name(name: str) -> str:

@@ -1,14 +1,12 @@
 """The cohort as a table: one row a case, and a column for whatever the catalogue or any result holds."""
 
-import csv
-import io
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from cardioseg.batch.outcome import Outcome, overall
 from cardioseg.io.case import Summary
+from cardioseg.io.tables import as_csv
 from cardioseg.measure.titles import CHAMBER_CYCLE_GROUPS, CHAMBER_GROUPS, VALVE_GROUPS
 
 Outcomes = Mapping[str, Mapping[str, Outcome]]
@@ -17,8 +15,6 @@ Outcomes = Mapping[str, Mapping[str, Outcome]]
 _ALWAYS = {"valve": VALVE_GROUPS, "chambers": CHAMBER_GROUPS}
 _GROUPS = _ALWAYS | {"chambers": CHAMBER_CYCLE_GROUPS}
 _NOT_OF_THE_CASE = ("job", "device")
-# A spreadsheet that splits at semicolons or tabs starts a cell after each, inside our quotes too.
-_FORMULA = re.compile(r"(?:^|(?<=[;\t]))(?=[\s\"]*[=+@-])")
 
 
 class _Column(NamedTuple):
@@ -47,7 +43,7 @@ def tables(outcomes: Outcomes, jobs: Sequence[str]) -> tuple[bytes, bytes]:
     others = sorted({heading for row in rows for heading in row} - columns.keys() - {f"{job}_status" for job in jobs})
     last = [heading for job in jobs for heading in others if heading.startswith(f"{job}_")]
     meanings = ({"column": heading} | column._asdict() for heading, column in columns.items())
-    return _csv([*first, *columns, *last], rows), _csv(["column", "unit", "job", "title"], meanings)
+    return as_csv([*first, *columns, *last], rows), as_csv(["column", "unit", "job", "title"], meanings)
 
 
 def _columns(job: str, summaries: Sequence[Summary | None]) -> Iterator[_Column]:
@@ -90,15 +86,3 @@ def _by_text(texts: Mapping[str, str]) -> str:
     for key, text in texts.items():
         keys[text].append(key)
     return " | ".join(f"{' '.join(sharing)}: {text}" for text, sharing in keys.items())
-
-
-def _csv(headings: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> bytes:
-    """With a byte-order mark, without which Excel garbles accents. Text is quoted and numbers are not."""
-    text = io.StringIO()
-    csv.writer(text).writerow(headings)
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows([_inert(row.get(h)) for h in headings] for row in rows)
-    return text.getvalue().encode("utf-8-sig", "replace")
-
-
-def _inert(cell: object) -> object:
-    return _FORMULA.sub("'", " ".join(cell.splitlines())) if isinstance(cell, str) else cell

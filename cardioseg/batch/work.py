@@ -15,7 +15,7 @@ from cardioseg.errors import InputError
 from cardioseg.geometry.volume import Volume
 from cardioseg.io.files import DRAFTS
 from cardioseg.io.listing import Series
-from cardioseg.networks.presets import CHAMBER_STAGES, VALVE_STAGES
+from cardioseg.networks.presets import STAGES_RUN_BY
 from cardioseg.phases import scan_checksum
 from cardioseg.results import Result
 
@@ -57,7 +57,7 @@ def load_networks(settings: Settings) -> None:
     from cardioseg.networks.loaded import with_networks
 
     for job in settings.jobs:
-        stages = VALVE_STAGES if job == "valve" else ("locator", *CHAMBER_STAGES)
+        stages = STAGES_RUN_BY[job]
         with_networks(lambda _networks, _device: None, stages, settings.weights, settings.device)
 
 

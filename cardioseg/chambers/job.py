@@ -16,7 +16,7 @@ from cardioseg.io.points import PointSource, read_points
 from cardioseg.measure.chamber_cycle import chamber_cycle
 from cardioseg.measure.chambers import for_body
 from cardioseg.networks.loaded import Networks, Progress, with_networks
-from cardioseg.networks.presets import CHAMBER_STAGES
+from cardioseg.networks.presets import STAGES_RUN_BY
 from cardioseg.phases import chosen_scan, over_phases
 from cardioseg.results import Body, ChambersResult
 
@@ -119,4 +119,4 @@ class Session:
                     raise InputError(f"{chamber.name}: {fault}")
             return self._segmenter.segment(points, shape_only=shape_only, device=description, progress=progress)
 
-        return with_networks(run, ("locator", *CHAMBER_STAGES), weights, device)
+        return with_networks(run, STAGES_RUN_BY["chambers"], weights, device)

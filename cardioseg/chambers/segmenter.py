@@ -160,7 +160,7 @@ class Segmenter:
         return {c: self._shape_of(c, own.tobytes()) for c, own in points.items() if not checks.shapeless(own)}
 
     def _new_shape(self, chamber: Chamber, points: bytes) -> tuple[Shape, Region | None]:
-        shape = Shape.through(np.frombuffer(points).reshape(-1, 3), self.networks.by_stage[chamber.key])
+        shape = Shape.through(np.frombuffer(points).reshape(-1, 3), self.networks.by_stage[chamber.key], self.ct.grid)
         return shape, Region.of(to_array(shape.logits), shape.grid)
 
     @staticmethod

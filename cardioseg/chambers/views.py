@@ -9,9 +9,9 @@ from torch import Tensor
 
 from cardioseg.geometry.frame import Array, Frame
 from cardioseg.geometry.volume import Grid
+from cardioseg.networks.network import Network
 from cardioseg.networks.presets import Plan
 from cardioseg.networks.sampling import absolute_greys, resample
-from cardioseg.networks.unet import UNet
 from cardioseg.tensors import to_tensor
 
 _SMALLEST_SHAPE_VIEW_MM = 70.0
@@ -19,6 +19,7 @@ _HEART_MARGIN_MM = 10.0
 _HEART_ZOOMS = (0.75, 1.7)
 _SPOT_SIGMA = 1.2  # in voxels
 _SURE_LOGIT = 6.0
+_PUBLISHED_THINNING, _PUBLISHED_ROOM_MM = 3, 15.0
 
 
 def _cube(plan: Plan, points_lps: Array, side_mm: float) -> Grid:
@@ -26,14 +27,25 @@ def _cube(plan: Plan, points_lps: Array, side_mm: float) -> Grid:
     return Grid.centred(Frame(centre, np.eye(3)), plan.shape, side_mm / plan.shape[0])
 
 
-def shape_grid(plan: Plan, points_lps: Array) -> Grid:
+def _fixed_grid(plan: Plan, points_lps: Array, scan: Grid) -> Grid:
+    """The published grid: every third voxel around the middle of the scan, or coarser if that would hold no heart."""
+    least = plan.spacing_mm * plan.shape[0] / np.array(plan.shape)
+    spacing = np.maximum(_PUBLISHED_THINNING * np.abs(scan.steps).max(axis=1), least)
+    middle, reach = scan.corners().mean(axis=0), spacing * plan.shape / 2 - _PUBLISHED_ROOM_MM
+    fits = (np.abs(points_lps - middle) < reach).all()
+    return Grid.centred(Frame(middle if fits else points_lps.mean(axis=0), np.eye(3)), plan.shape, spacing)
+
+
+def shape_grid(plan: Plan, points_lps: Array, scan: Grid | None = None) -> Grid:
     """A cube around a chamber's points. The fewer they are, the further the chamber may reach beyond them."""
+    if plan.is_published and scan:
+        return _fixed_grid(plan, points_lps, scan)
     side = (np.ptp(points_lps, axis=0).max() + 10) * (1.08 + 4 / len(points_lps))
     return _cube(plan, points_lps, max(side, _SMALLEST_SHAPE_VIEW_MM))
 
 
-def shape_input(grid: Grid, points_lps: Array) -> Tensor:
-    """The distance in millimetres from each voxel to the nearest point, as three channels.
+def shape_input(plan: Plan, grid: Grid, points_lps: Array) -> Tensor:
+    """The distance in millimetres from each voxel to the nearest point, as three channels or the published one.
 
     The first shows it from afar and the second close up. The third is its slope away from the middle of the points.
     """
@@ -44,6 +56,8 @@ def shape_input(grid: Grid, points_lps: Array) -> Tensor:
     nearest = torch.cat([squares.addmm(part, points.T, alpha=-2).min(1).indices for part in voxels.split(8192)])
     away = voxels - points[nearest]
     distance_mm = away.norm(dim=1)
+    if plan.is_published:
+        return (distance_mm / 50).view(1, *grid.shape)
     slope = (away * voxels).sum(1) / (voxels.norm(dim=1) + 1) / (distance_mm + 4)
     return torch.stack([distance_mm / 15 - 1, 2 * torch.exp(distance_mm / -5), 1.5 * slope]).view(3, *grid.shape)
 
@@ -56,9 +70,9 @@ class Shape:
     grid: Grid
 
     @classmethod
-    def through(cls, points_lps: Array, network: UNet) -> "Shape":
-        grid = shape_grid(network.plan, points_lps)
-        outside, inside = network(shape_input(grid, points_lps)[None].to(network.stem.weight.device)).labels[0]
+    def through(cls, points_lps: Array, network: Network, scan: Grid) -> "Shape":
+        grid = shape_grid(network.plan, points_lps, scan)
+        outside, inside = network(shape_input(network.plan, grid, points_lps)[None].to(network.device)).labels[0]
         return cls(inside - outside, grid)
 
 

@@ -32,3 +32,9 @@ def border_lps(field: Volume) -> Array:
         first, second = values[here][cells], values[there][cells]
         found.append(np.column_stack(cells) + np.outer(first / (first - second), step))
     return field.grid.to_lps(np.vstack(found))
+
+
+def surface_lps(labels: Volume, label: int) -> Array:
+    """The middle of every face between a voxel with this label and one without."""
+    mask = labels.mask(label)
+    return border_lps(Volume(np.pad(mask.array, 1) - 0.5, mask.grid.padded(1)))

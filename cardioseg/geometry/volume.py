@@ -76,6 +76,11 @@ class Grid:
         indices = self.to_index(points_lps)
         return ((indices >= -0.5) & (indices <= np.array(self.shape) - 0.5)).all(axis=-1)
 
+    def coincides(self, other: "Grid") -> bool:
+        """Whether both span the same box, in whatever voxel order."""
+        first, second = (np.sort(grid.corners(), axis=0) for grid in (self, other))
+        return np.allclose(first, second, rtol=0, atol=0.05)
+
     def box(self, points_lps: Array, *, margin_mm: float = 0.0) -> tuple[slice, ...]:
         """The slices of the part of this grid that surrounds the points. They may be empty."""
         indices, margin = self.to_index(points_lps), margin_mm / self.spacing
@@ -126,6 +131,12 @@ class Volume:
     array: Array
     grid: Grid
     tags: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+
+    @classmethod
+    def blank(cls, near: Grid | None = None) -> "Volume":
+        """Labels with nothing drawn, in the middle of a grid."""
+        middle = near.corners().mean(axis=0) if near else np.zeros(3)
+        return cls(np.zeros((2, 2, 2), np.uint8), Grid.centred(Frame(middle, AXIAL), (2, 2, 2), 0.5))
 
     def part(self, box: tuple[slice, ...]) -> "Volume":
         return Volume(self.array[box], self.grid.part(box))

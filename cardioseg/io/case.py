@@ -8,8 +8,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 from cardioseg import __version__
 from cardioseg.anatomy import CHAMBERS, VALVE_STRUCTURES
 from cardioseg.errors import InputError, ResultInTheWayError
@@ -34,7 +32,6 @@ DICOM = "dicom"
 """The subfolder for a result's DICOM export, which must never pass to a different result."""
 
 _PHASES = "phase_[0-9][0-9]"
-_NIFTI_HEADER_BYTES = 352
 _ESSENTIAL = {"job", "status", "edited", "findings", "measurements", "inputs", "weights", "settings", "files"}
 
 Summary = dict[str, Any]
@@ -99,8 +96,7 @@ def is_of_another_scan(folder: Path, earlier: Summary, result: Result) -> bool:
         return bool(scans[0] != scans[1])
     if result.ct_grid is None or not (folder / LABELS).is_file():
         return False
-    first, second = (np.sort(grid.corners(), axis=0) for grid in (read_grid(folder / LABELS), result.ct_grid))
-    return not np.allclose(first, second, rtol=0, atol=0.05)
+    return not read_grid(folder / LABELS).coincides(result.ct_grid)
 
 
 def effort_in(folder: Path, summary: Summary | None) -> Effort:
@@ -214,19 +210,11 @@ def _write(result: Result, folder: Path, add_pages: AddPages | None = None) -> N
 def _write_drawings(result: Result, folder: Path) -> None:
     if result.labels is not None:
         write_segmentation(result.labels, result.STRUCTURES, folder / SEGMENTATION)
-        _require_whole(folder / SEGMENTATION, result.labels.array.nbytes)
         on_ct = result.labels.trimmed().nearest_on(result.ct_grid or result.labels.grid)
         write_volume(on_ct, folder / LABELS)
-        _require_whole(folder / LABELS, _NIFTI_HEADER_BYTES + on_ct.array.nbytes)
     _write_markups(result, folder)
     if result.automatic is not None:
         _write(result.automatic, folder / AUTOMATIC)
-
-
-def _require_whole(path: Path, unpacked_bytes: int) -> None:
-    """On a full disk ITK cuts a file short and says nothing. A whole gzip stream ends in the length of its content."""
-    if path.read_bytes()[-4:] != (unpacked_bytes % 2**32).to_bytes(4, "little"):
-        raise OSError(f"cannot write {path}; is the disk full?")
 
 
 def _write_summary(summary: Summary, folder: Path) -> None:

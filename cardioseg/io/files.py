@@ -24,7 +24,8 @@ def write_whole(path: Path, content: bytes) -> None:
 
 def place_for_earlier(path: Path) -> Path:
     """A free name beside the path, as `valve_earlier_1` or `cohort_earlier_2.csv`."""
-    places = (path.with_stem(f"{path.stem}_earlier_{n}") for n in itertools.count(1))
+    stem, dot, suffixes = path.name.partition(".")
+    places = (path.with_name(f"{stem}_earlier_{n}{dot}{suffixes}") for n in itertools.count(1))
     return next(place for place in places if not place.exists())
 
 

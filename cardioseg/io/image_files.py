@@ -99,6 +99,10 @@ def spatial_grid(header: Header) -> Grid:
 
 
 def place(image: sitk.Image, grid: Grid) -> None:
-    image.SetOrigin(grid.origin.tolist())
-    image.SetSpacing(grid.spacing[::-1].tolist())
-    image.SetDirection((grid.steps / grid.spacing)[:, ::-1].ravel().tolist())
+    """A fourth axis counts phases."""
+    sides = image.GetDimension()
+    direction = np.eye(sides)
+    direction[:3, :3] = (grid.steps / grid.spacing)[:, ::-1]
+    image.SetOrigin([*grid.origin.tolist(), 0][:sides])
+    image.SetSpacing([*grid.spacing[::-1].tolist(), 1][:sides])
+    image.SetDirection(direction.ravel().tolist())

@@ -22,6 +22,8 @@ from cardioseg.io.listing import Series
 ScanSource: TypeAlias = str | PathLike[str] | sitk.Image
 ImageSource: TypeAlias = ScanSource | Volume
 
+_NIFTI_HEADER_BYTES = 352
+
 
 def list_series(source: ScanSource) -> tuple[Series, ...]:
     """Every series of a file, a folder of DICOM files or an image, by patient and study. Only headers are read."""
@@ -94,7 +96,8 @@ def read_volume(source: ImageSource) -> Volume:
 
 
 def write_volume(volume: Volume, path: Path, metadata: Mapping[str, str] | None = None) -> None:
-    image = sitk.GetImageFromArray(volume.array)
+    """The array may have a first axis of phases."""
+    image = sitk.GetImageFromArray(volume.array, isVector=False)
     place(image, volume.grid)
     for key, value in (metadata or {}).items():
         image.SetMetaData(key, value)
@@ -103,6 +106,16 @@ def write_volume(volume: Volume, path: Path, metadata: Mapping[str, str] | None 
             sitk.WriteImage(image, name, useCompression=True, compressionLevel=1)
     except RuntimeError as error:
         raise OSError(f"cannot write {path}") from error
+    if path.name.endswith((".nii.gz", ".nrrd")):
+        _require_whole(path, volume.array.nbytes + _NIFTI_HEADER_BYTES * (path.suffix == ".gz"))
+
+
+def _require_whole(path: Path, unpacked_bytes: int) -> None:
+    """On a full disk ITK cuts a file short and says nothing. A whole gzip stream ends in the length of its content."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 4, 0))
+        if file.read() != (unpacked_bytes % 2**32).to_bytes(4, "little"):
+            raise OSError(f"cannot write {path}; is the disk full?")
 
 
 def checksum(volume: Volume) -> str:

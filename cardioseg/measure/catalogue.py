@@ -144,6 +144,15 @@ GROUPS = {
 }
 ENTRIES = {entry.key: entry for group in GROUPS.values() for entry in group}
 
+_OF_A_CUSP = ("effective_height", "geometric_height", "insertion_length", "free_margin_length", "commissural_distance")
+PAPER_KINDS = {
+    **{kind: tuple(f"{kind}_{cusp.key}" for cusp in CUSPS) for kind in _OF_A_CUSP},
+    **{key: (key,) for key in ("nadir_ring_perimeter", "commissure_ring_perimeter")},
+    "coronary_height": tuple(f"coronary_height_{side}" for side in _OSTIA),
+}
+"""The eight kinds of measurement in the paper's Table 3, with their 19 keys."""
+PAPER_KEYS = tuple(key for keys in PAPER_KINDS.values() for key in keys)
+
 
 def dependents(*parts: str) -> set[str]:
     """The measurements that rest on any of these landmarks or other parts."""

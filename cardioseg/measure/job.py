@@ -65,8 +65,8 @@ def measure_valve(
             raise InputError(f"landmarks must be LPS positions named {', '.join(LANDMARKS)}; these are not: {wrong}")
     else:
         points = read_landmarks(Path(landmarks))
-        contour = _edited_contour(Path(landmarks).parent)
-    _check_together(labels, points)
+        contour = edited_contour(Path(landmarks).parent)
+    check_together(labels, points)
 
     markups = np.vstack([*points.values(), *([] if contour is None else contour)])
     inputs = {"segmentation": checksum(labels), "markups": hashlib.sha256(markups.tobytes()).hexdigest()}
@@ -102,7 +102,7 @@ def open_valve(case_folder: str | PathLike[str]) -> ValveResult:
     folder, stored, changed = case.read_summary(Path(case_folder), ValveResult.FOLDER, valve_from_summary)
     labels = read_labels(folder / case.SEGMENTATION, may_be_empty=True)
     landmarks = read_landmarks(folder / case.LANDMARKS) if stored.landmarks_lps else {}
-    valve = Valve(labels, landmarks, _edited_contour(folder), choices=stored.choices)
+    valve = Valve(labels, landmarks, edited_contour(folder), choices=stored.choices)
     # The CT is not at hand. What rests on it stands as it was stored, unless the files have changed since.
     calcium = {key: stored.measurements[key] for key in FROM_VOXELS}
     known = {} if changed & {case.SEGMENTATION, case.LANDMARKS, case.ANNULUS} else calcium
@@ -119,7 +119,7 @@ def open_valve(case_folder: str | PathLike[str]) -> ValveResult:
     return remeasured(stored, valve, known=known)
 
 
-def _edited_contour(folder: Path) -> Array | None:
+def edited_contour(folder: Path) -> Array | None:
     annulus = read_annulus(folder / case.ANNULUS) if (folder / case.ANNULUS).exists() else None
     return annulus.points_lps if annulus and annulus.edited else None
 
@@ -140,7 +140,7 @@ def _grid_beside(segmentation: ImageSource) -> Grid | None:
     return None
 
 
-def _check_together(labels: Volume, landmarks: Landmarks) -> None:
+def check_together(labels: Volume, landmarks: Landmarks) -> None:
     if not landmarks:
         raise InputError(f"no landmarks were given; they are named {', '.join(LANDMARKS)}")
     root, points = labels.trimmed().part(np.s_[::2, ::2, ::2]).filled_lps(), np.array(list(landmarks.values()))

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from cardioseg.anatomy import COMMISSURES, OSTIA
+from cardioseg.choices import Choices
 from cardioseg.errors import UnmeasurableError
-from cardioseg.geometry.frame import Frame
-from cardioseg.geometry.volume import AXIAL, Grid, Volume
+from cardioseg.geometry.volume import Volume
 from cardioseg.measure.catalogue import ENTRIES, Entry
 from cardioseg.measure.checks import BEYOND_CONFIRMING, OVERRULED, checked, of_series
 from cardioseg.measure.parts import EVERYTHING
@@ -31,11 +31,22 @@ def _take(entry: Entry, valve: Valve) -> Measurement:
         return Measurement(None, entry.unit, str(error), cause=error.code)
 
 
+def _doubts(parts: Sequence[str], findings: Sequence[Finding]) -> list[Finding]:
+    return [finding for finding in findings if not set(finding.withholds).isdisjoint(parts)]
+
+
+def doubt_about(parts: Sequence[str], findings: Sequence[Finding], choices: Choices) -> Finding | None:
+    """The finding that withholds what rests on these parts, if the reader has not overruled it or cannot."""
+    doubts = sorted(_doubts(parts, findings), key=lambda finding: finding.code not in BEYOND_CONFIRMING)
+    return next(
+        (d for d in doubts if d.code in BEYOND_CONFIRMING or not (choices.confirmed or d.code == OVERRULED)), None
+    )
+
+
 def _judged(entry: Entry, valve: Valve, findings: Sequence[Finding], known: Measurement | None) -> Measurement:
-    doubts = [finding for finding in findings if not set(finding.withholds).isdisjoint(entry.needs)]
-    for doubt in sorted(doubts, key=lambda finding: finding.code not in BEYOND_CONFIRMING):
-        if not (valve.choices.confirmed or doubt.code == OVERRULED) or doubt.code in BEYOND_CONFIRMING:
-            return Measurement(None, entry.unit, f"withheld: {doubt.clause}", cause=doubt.code)
+    if doubt := doubt_about(entry.needs, findings, valve.choices):
+        return Measurement(None, entry.unit, f"withheld: {doubt.clause}", cause=doubt.code)
+    doubts = _doubts(entry.needs, findings)
     if known and known.value is not None and (SET_BY_READER in known.marks) == bool(doubts):
         return known
     taken = _take(entry, valve)
@@ -108,9 +119,7 @@ def refused(provenance: Provenance, reasons: Sequence[Finding]) -> ValveResult:
 
 def opened_for_reader(refusal: ValveResult, ct: Volume) -> ValveResult:
     """A refused scan as a valve without labels, and with the coarse landmarks if there are any, to go on from."""
-    labels = Volume(
-        np.zeros((2, 2, 2), np.uint8), Grid.centred(Frame(ct.grid.corners().mean(axis=0), AXIAL), (2, 2, 2), 0.5)
-    )
+    labels = Volume.blank(ct.grid)
     return remeasured(
         replace(refusal, scan=Scan.around(ct, labels), findings=(*refusal.findings, *of_series(ct.tags))),
         Valve(labels, refusal.coarse_landmarks_lps),

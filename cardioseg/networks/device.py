@@ -1,5 +1,6 @@
 """Choosing where the networks run."""
 
+import functools
 import shutil
 
 import torch
@@ -31,3 +32,11 @@ def choose_device(name: str = "auto") -> tuple[torch.device, str]:
 
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0]
+
+
+@functools.cache
+def reduced_precision(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that the device computes in. Where one is only emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
+    return torch.bfloat16 if getattr(torch.cpu, "_is_avx512_bf16_supported", bool)() else None

@@ -1,15 +1,17 @@
-"""SpatialConfiguration-Net (Payer et al., Medical Image Analysis 2019), and the reading of its heat maps."""
+"""A compact SpatialConfiguration-Net (Payer et al., Medical Image Analysis 2019), whose heat maps are logits."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from cardioseg.networks.network import Output, peaks
 from cardioseg.networks.presets import Plan
-from cardioseg.networks.unet import Output, UNet
+from cardioseg.networks.unet import UNet
 
 _SPATIAL_POOLING = 4
 _SPATIAL_WIDTH = 16
 _PATTERNS = 48
+_PEAK_RADIUS = 3.5
 
 
 class TypeHead(nn.Module):
@@ -47,10 +49,14 @@ class SpatialConfigurationNet(UNet):
     def forward(self, image: Tensor) -> Output:
         *coarser, features = self.features(image)
         local = self.local_head(features).contiguous()
-        with torch.autocast("cpu", enabled=False):  # in bfloat16, kernels wider than their input get wild gradients
+        # In bfloat16, kernels that are wider than their input get wild gradients.
+        with torch.autocast(image.device.type, enabled=False):
             proposals = self.spatial(F.avg_pool3d(probabilities(local.float()), _SPATIAL_POOLING, divisor_override=1))
         spatial = F.interpolate(proposals.contiguous(), scale_factor=_SPATIAL_POOLING, mode="trilinear")
         return Output(self.labels(features), local + spatial, self.type_head(coarser) if self.type_head else None)
+
+    def read_heat(self, heat: Tensor) -> tuple[Tensor, Tensor]:
+        return peaks(probabilities(heat), _PEAK_RADIUS)
 
 
 def probabilities(heat: Tensor) -> Tensor:
@@ -61,11 +67,3 @@ def probabilities(heat: Tensor) -> Tensor:
 def voxel_indices(heat: Tensor) -> Tensor:
     """The index of every voxel of a heat map, `(a * b * c, 3)`."""
     return torch.cartesian_prod(*(torch.arange(side, dtype=heat.dtype, device=heat.device) for side in heat.shape[-3:]))
-
-
-def peaks(heat: Tensor, *, radius: float = 3.5) -> tuple[Tensor, Tensor]:
-    """Each map's mean index within `radius` voxels of its peak, and the probability that lies there."""
-    weights, indices = probabilities(heat).flatten(-3), voxel_indices(heat)
-    weights = weights * (torch.cdist(indices[weights.argmax(-1)], indices) <= radius)
-    mass = weights.sum(-1)
-    return weights @ indices / mass[..., None], mass

@@ -15,9 +15,10 @@ from torch import Tensor
 from cardioseg.errors import InputError
 from cardioseg.geometry.volume import Grid, Volume
 from cardioseg.networks.device import choose_device, first_line
+from cardioseg.networks.network import Network
+from cardioseg.networks.presets import SHIPPED, weights_file
 from cardioseg.networks.sampling import absolute_greys, view
-from cardioseg.networks.unet import UNet
-from cardioseg.networks.weights import SHIPPED, load_network, weights_file
+from cardioseg.networks.weights import load_network
 
 T = TypeVar("T")
 
@@ -29,7 +30,7 @@ Progress = Callable[[str, float], None]
 class Networks:
     """A loaded set of weights, which can serve any number of scans."""
 
-    by_stage: dict[str, UNet]
+    by_stage: dict[str, Network]
     checksums: dict[str, str]
     device: torch.device
 

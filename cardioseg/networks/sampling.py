@@ -49,14 +49,14 @@ def view(ct: Volume, grid: Grid, device: torch.device) -> Tensor:
     if not part.array.size:
         return torch.full(grid.shape, AIR_HU, device=device)
     factors = np.clip(ratio / strides + 0.25, 1, part.grid.shape).astype(int)
-    above_air = to_tensor(_block_means(part.array, factors)).to(device).sub_(AIR_HU)
-    return resample(above_air[None], part.grid.binned(factors), grid)[0].add_(AIR_HU)
+    means = binned(part, factors)
+    return resample(to_tensor(means.array).to(device).sub_(AIR_HU)[None], means.grid, grid)[0].add_(AIR_HU)
 
 
-def _block_means(hu: Array, factors: Array) -> Array:
+def binned(ct: Volume, factors: Array) -> Volume:
     """Means of whole blocks, of values held between air and metal. A long scan is never copied whole."""
-    shape = np.array(hu.shape) // factors
-    hu = hu[tuple(slice(side) for side in shape * factors)]
+    shape = np.array(ct.grid.shape) // factors
+    hu = ct.array[tuple(slice(side) for side in shape * factors)]
     means, layers = np.empty(shape, np.float32), max(_VOXELS_AT_ONCE // (hu[0].size * factors[0]), 1)
     for start in range(0, len(means), layers):
         block = hu[start * factors[0] : (start + layers) * factors[0]].astype(np.float32, order="C")
@@ -65,7 +65,7 @@ def _block_means(hu: Array, factors: Array) -> Array:
             lead = (slice(None),) * axis
             block = functools.reduce(np.add, (block[(*lead, slice(first, None, factor))] for first in range(factor)))
         np.divide(block, np.float32(factors.prod()), out=means[start : start + layers])
-    return means
+    return Volume(means, ct.grid.binned(factors))
 
 
 def absolute_greys(hu: Tensor) -> Tensor:

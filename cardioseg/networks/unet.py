@@ -4,20 +4,12 @@ Without normalisation a voxel's result does not depend on the size of the crop a
 """
 
 from itertools import pairwise
-from typing import NamedTuple
 
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from cardioseg.networks.network import Network, Output
 from cardioseg.networks.presets import Plan
-
-
-class Output(NamedTuple):
-    """Logits of the labels, at the input's resolution; of the heat maps, at half of it; and of the valve's type."""
-
-    labels: Tensor
-    heat: Tensor | None = None
-    types: Tensor | None = None
 
 
 class Residual(nn.Conv3d):
@@ -32,10 +24,9 @@ class Residual(nn.Conv3d):
         return super().forward(F.leaky_relu(x, 0.1)).add_(x)
 
 
-class UNet(nn.Module):
+class UNet(Network):
     def __init__(self, plan: Plan) -> None:
-        super().__init__()
-        self.plan = plan
+        super().__init__(plan)
 
         def levels(depths: tuple[int, ...]) -> nn.ModuleList:
             sizes = zip(plan.widths, depths, strict=False)

@@ -10,21 +10,19 @@ from safetensors.torch import save
 
 from cardioseg.errors import InputError
 from cardioseg.networks.landmarks import SpatialConfigurationNet
-from cardioseg.networks.presets import SHIPPED as SHIPPED
-from cardioseg.networks.presets import VALVE_STAGES, Plan
+from cardioseg.networks.network import Network
+from cardioseg.networks.presets import Plan
+from cardioseg.networks.published import PublishedSCN, PublishedUNet
 from cardioseg.networks.unet import UNet
 
 
-def weights_file(folder: Path, stage: str) -> Path:
-    return folder / f"{'valve' if stage in VALVE_STAGES else 'chambers'}_{stage}.safetensors"
-
-
-def build(plan: Plan) -> UNet:
-    network = SpatialConfigurationNet(plan) if plan.landmarks else UNet(plan)
+def build(plan: Plan) -> Network:
+    compact = SpatialConfigurationNet if plan.landmarks else UNet
+    network = {"compact": compact, "scn": PublishedSCN, "nnunet": PublishedUNet}[plan.design](plan)
     return network.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
 
 
-def save_network(network: UNet, path: Path, provenance: dict[str, str]) -> None:
+def save_network(network: Network, path: Path, provenance: dict[str, str]) -> None:
     tensors = {name: value.half().cpu().contiguous() for name, value in network.state_dict().items()}
     draft = path.with_suffix(".draft")
     draft.write_bytes(save(tensors, metadata={"plan": json.dumps(asdict(network.plan)), **provenance}))
@@ -36,7 +34,7 @@ def provenance_of(path: Path) -> dict[str, str]:
         return {name: text for name, text in stored.metadata().items() if name != "plan"}
 
 
-def load_network(path: Path) -> UNet:
+def load_network(path: Path) -> Network:
     """Rebuild a network from its file, ready for inference. No code in the file is ever run."""
     try:
         with safe_open(path, framework="pt") as stored:

@@ -10,11 +10,12 @@ import slicer
 from cardioseg.batch.folder import open_batch
 from cardioseg.cycle import PINS
 from cardioseg.errors import InputError
+from cardioseg.io.case_scan import holds_scan, write_scan
 from cardioseg.io.choice import phase_key
 from cardioseg.results import Result
-from cardioseg.scene import installer, scans, sequences
+from cardioseg.scene import installer, scans, sequences, weights_setting
 from cardioseg.scene.cycles import Cycles
-from cardioseg.scene.nodes import Node
+from cardioseg.scene.nodes import Node, read_volume
 from cardioseg.scene.registry import C, Registry
 from cardioseg.scene.review import BatchReview
 from cardioseg.scene.store import showResultsOf
@@ -130,16 +131,36 @@ class Logic(ABC, Generic[C, R]):
     @abstractmethod
     def _turnViews(self, case: C) -> None: ...
 
-    def export(self, volume: Node, folder: Folder, *, label: str = "", overwrite: bool = False) -> Path:
-        """Write what the command line writes into the case's folder, and return the job's folder within it."""
-        return self.whole(volume).save(folder, label=label, overwrite=overwrite)
+    def export(
+        self, volume: Node, folder: Folder, *, label: str = "", overwrite: bool = False, withCt: bool = False
+    ) -> Path:
+        """Write what the command line writes into the case's folder, and return the job's folder within it.
+
+        With `withCt` the scan is written too, which makes the case one to train on.
+        """
+        result, phases = self.whole(volume), list(sequences.phases_of(volume).values())
+        scan = ([phase.read() for phase in phases] or [read_volume(volume)]) if withCt else []
+        isWanted = withCt and not holds_scan(Path(folder), scan, overwrite=overwrite)
+        written = result.save(folder, label=label, overwrite=overwrite)
+        if isWanted:
+            write_scan(scan, Path(folder))
+        return written
+
+    def weightsFolder(self) -> str | None:
+        """The weights that this module uses unless a call names others; None for the shipped ones."""
+        return weights_setting.folder_for(self.RESULT.FOLDER)
+
+    def setWeightsFolder(self, folder: Folder | None) -> None:
+        """Use these weights from the next run on, also after a restart. None goes back to the shipped ones."""
+        weights_setting.remember(self.RESULT.FOLDER, folder)
 
     def startBatch(self, source: Folder, folder: Folder, **options: Any) -> "BatchRun":
         """Start this module's job on a folder or a list of scans, and return at once. Options are `run_batch`'s."""
         from cardioseg.scene.batch_run import BatchRun  # it needs Qt's timers, which nothing else here does
 
         installer.ensure_packages()
-        return BatchRun(source=Path(source), folder=Path(folder), **{"job": self.RESULT.FOLDER} | options)
+        defaults = {"job": self.RESULT.FOLDER, "weights": self.weightsFolder()}
+        return BatchRun(source=Path(source), folder=Path(folder), **defaults | options)
 
     def reviewBatch(self, folder: Folder) -> BatchReview:
         """Show a batch's first doubtful case, and return what steps through the others."""

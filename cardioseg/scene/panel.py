@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from html import escape
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -57,6 +59,7 @@ class Panel(Generic[L, C]):
             "edit": self.onEditSegments,
             "reset": self.onReset,
             "export": self.onExport,
+            "weights": self.onWeights,
         }
         for name, slot in (shared | buttons).items():
             getattr(self.ui, f"{name}Button").connect("clicked()", slot)
@@ -102,6 +105,10 @@ class Panel(Generic[L, C]):
         ui.progressBar.visible = ui.cancelButton.visible = busy
         ui.resetButton.enabled = case is not None
         ui.deviceLabel.text = _("Runs on: {device}").format(device=self.device) if self.device else ""
+        weights = self.logic.weightsFolder()
+        ui.weightsLabel.text = _("Weights: {name}").format(name=Path(weights).name if weights else _("as shipped"))
+        ui.weightsLabel.toolTip = f"<qt>{escape(weights)}</qt>" if weights else ""
+        ui.weightsButton.text = _("Use the shipped") if weights else _("Use your own\N{HORIZONTAL ELLIPSIS}")
         findings, rows = (case.findings(), case.rows()) if case else ([], [])
         if self.phases.showsCycle:
             findings, rows = self.phases.table(self._groups)
@@ -191,14 +198,23 @@ class Panel(Generic[L, C]):
 
     def onExport(self) -> None:
         if folder := qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), _("Choose the case's folder")):
+            export = partial(self.logic.export, self.volume, folder, withCt=self.ui.withCtBox.checked)
             with self.reporting():
                 try:
-                    written = self.logic.export(self.volume, folder)
+                    written = export()
                 except ResultInTheWayError as error:
                     if not slicer.util.confirmOkCancelDisplay(_("{cause}. Set it aside?").format(cause=error.cause)):
                         return
-                    written = self.logic.export(self.volume, folder, overwrite=True)
+                    written = export(overwrite=True)
                 self.say(_("Exported to {folder}").format(folder=written))
+
+    def onWeights(self) -> None:
+        with self.reporting():
+            if self.logic.weightsFolder():
+                self.logic.setWeightsFolder(None)
+            elif folder := qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), _("Choose the weights")):
+                self.logic.setWeightsFolder(folder)
+        self.update()
 
     def onOpen(self) -> None:
         if folder := qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), _("Choose a case or a batch")):

@@ -97,8 +97,7 @@ def scan_of(result: Result, folder: Path) -> Node:
     def matches(scan: Volume | Series) -> bool:
         if wanted or isinstance(scan, Series):
             return scan_checksum(scan) == wanted
-        corners = [np.sort(grid.corners(), axis=0) for grid in (scan.grid, result.ct_grid) if grid]
-        return len(corners) == 2 and np.allclose(corners[0], corners[1], rtol=0, atol=0.05)
+        return result.ct_grid is not None and scan.grid.coincides(result.ct_grid)
 
     loaded = []
     for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):

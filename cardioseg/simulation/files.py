@@ -8,7 +8,8 @@ import numpy as np
 from cardioseg.errors import InputError
 from cardioseg.geometry.volume import Volume
 from cardioseg.io.case import CT, save_result
-from cardioseg.io.images import read_volume, write_volume
+from cardioseg.io.case_scan import write_scan
+from cardioseg.io.images import read_volume
 from cardioseg.simulation.cases import Case
 from cardioseg.simulation.heart import NEEDED_LABELS
 from cardioseg.simulation.heart_cases import HeartCase
@@ -51,7 +52,7 @@ def write_cases(
             case = (Case.mixed if mixed else Case.gated)(seed, number, hearts)
             ct = case.ct(case.ct_grid())
             save_result(case.truth(ct.grid), case_folder)
-        _write_ct(ct, case_folder)
+        write_scan([ct], case_folder)
         yield case_folder
 
 
@@ -72,11 +73,5 @@ def write_example(folder: Path) -> Path:
         earlier = read_volume(folder / CT)
         if earlier.grid.shape != ct.grid.shape or not np.allclose(earlier.array, ct.array, atol=2):
             raise InputError(f"{folder} already holds another scan; choose another folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    return _write_ct(ct, folder)
-
-
-def _write_ct(ct: Volume, folder: Path) -> Path:
-    draft = folder / f".draft-{CT}"
-    write_volume(ct, draft)
-    return draft.replace(folder / CT)
+        (folder / CT).unlink()
+    return write_scan([ct], folder)

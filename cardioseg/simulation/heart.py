@@ -27,8 +27,8 @@ NEEDED_LABELS = (1, 2, 3, 4, 6, 7)
 
 
 @dataclass(frozen=True, eq=False)
-class Heart:
-    """`distances` has the LV, RV, LA and RA, each with its vessels, then the ascending and the remaining aorta.
+class Cavities:
+    """`distances` starts with the LV, RV, LA and RA, each with its vessels.
 
     `cavities` has the four chambers as they are labelled, and `centres` their centroids.
     """
@@ -36,6 +36,12 @@ class Heart:
     distances: Field
     cavities: Field
     centres: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Heart(Cavities):
+    """Its `distances` go on with the ascending and the remaining aorta."""
+
     root_axes: Array
 
     @classmethod

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from cardioseg.geometry.frame import Array
 from cardioseg.simulation.fields import Rng, Waves, random_rotation
-from cardioseg.simulation.heart import Heart
+from cardioseg.simulation.heart import Cavities
 from cardioseg.tensors import transform
 
 
@@ -21,7 +21,7 @@ class ChamberShape:
     """
 
     index: int
-    hearts: tuple[Heart, Heart]
+    hearts: tuple[Cavities, Cavities]
     blend: float
     matrix: Array
     bends: Waves
@@ -32,7 +32,7 @@ class ChamberShape:
     bump_mm: float
 
     @classmethod
-    def random(cls, rng: Rng, index: int, hearts: tuple[Heart, Heart]) -> "ChamberShape":
+    def random(cls, rng: Rng, index: int, hearts: tuple[Cavities, Cavities]) -> "ChamberShape":
         strength = rng.uniform(0.1, 0.4) if rng.random() < 0.45 else rng.uniform(0.4, 1)  # healthy, or not
         strain = rng.normal(size=(3, 3)) * 0.17 * strength
         pose = random_rotation(rng, 80 if rng.random() < 0.04 else rng.uniform(10, 32) * strength)

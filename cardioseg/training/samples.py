@@ -14,6 +14,7 @@ from cardioseg.simulation.fields import Rng, ramp
 from cardioseg.simulation.root import Root
 from cardioseg.tensors import transform
 
+UNKNOWN_TYPE = -100  # what cross-entropy leaves out
 _ROOT_POOL = 48
 _ATYPICAL_SHARES = (0.28, 0.05, 0.14, 0.08, 0.45)  # in the order of VALVE_TYPES
 
@@ -27,19 +28,22 @@ def pick(rng: Rng, pool: Sequence[T]) -> T:
 class Sample(NamedTuple):
     """An input `(channels, *shape)`, each label's share of each voxel, and what only the valve's networks learn.
 
-    That is the landmarks, as indices of the heat maps, and the valve's index in `VALVE_TYPES`.
+    That is the landmarks, as indices of the heat maps, and the valve's index in `VALVE_TYPES`. `labelled` says for
+    each class whether it is told from the background.
     """
 
     image: Tensor
     labels: Tensor
     landmarks: Tensor
     valve_type: Tensor
+    labelled: Tensor
 
     @classmethod
     def of(cls, image: Tensor, shares: Tensor, landmarks: Tensor | None = None, valve_type: int = 0) -> "Sample":
         """`shares` leaves out the background."""
         labels = torch.cat([(1 - shares.sum(0, keepdim=True)).clamp_(min=0), shares])
-        return cls(image, labels, torch.zeros(0, 3) if landmarks is None else landmarks, torch.tensor(valve_type))
+        landmarks = torch.zeros(0, 3) if landmarks is None else landmarks
+        return cls(image, labels, landmarks, torch.tensor(valve_type), torch.ones(len(labels), dtype=torch.bool))
 
 
 @dataclass

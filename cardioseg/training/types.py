@@ -4,22 +4,18 @@ A sample gives one label for the type, but thousands for landmarks and cusps. So
 noisy long after the rest has settled.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from cardioseg.errors import InputError
 from cardioseg.networks.landmarks import SpatialConfigurationNet, TypeHead
-from cardioseg.networks.presets import STAGES
-from cardioseg.networks.weights import SHIPPED, load_network, provenance_of, save_network, weights_file
-from cardioseg.simulation.heart import Heart
-from cardioseg.training.loop import TRAINING_STREAM, Run
+from cardioseg.networks.network import Network
+from cardioseg.networks.weights import provenance_of, save_network
 from cardioseg.training.samples import Sample
-from cardioseg.training.valve_samples import ValveSamples
 
 _BATCH, _EPOCHS, _RATE = 32, 14, 0.004
 
@@ -46,22 +42,15 @@ def fit_head(head: TypeHead, examples: Iterable[Example]) -> None:
 
 
 def train_types(
-    run: Run, folder: Path, hearts: Sequence[Heart], *, device: torch.device, report: Callable[[str], None]
-) -> Path:
-    """Each step is one sample. Without `start_from`, it takes the fine network in `folder`, or the shipped one."""
-    output = weights_file(folder, "fine")
-    source = run.start_from or (output if output.exists() else weights_file(SHIPPED, "fine"))
-    network = load_network(source).to(device)
+    network: Network, samples: Iterable[Sample], source: Path, output: Path, report: Callable[[str], None]
+) -> None:
+    """`source` is the network's file."""
     if not isinstance(network, SpatialConfigurationNet) or network.type_head is None:
         raise InputError(f"{source} has no head for the valve's type")
-    torch.manual_seed(run.seed)
-    rng = np.random.default_rng([TRAINING_STREAM, STAGES.index(run.stage), run.seed])
-    samples, examples = ValveSamples(run.stage, network.plan, rng, hearts, []), []
-    for step in range(run.steps):
-        examples.append(example(network, Sample(*(part.to(device) for part in next(samples)))))
-        if (step + 1) % 100 == 0:
-            report(f"types sample {step + 1}/{run.steps}")
+    examples = []
+    for sample in samples:
+        examples.append(example(network, Sample(*(part.to(network.device) for part in sample))))
+        if len(examples) % 100 == 0:
+            report(f"types sample {len(examples)}")
     fit_head(network.type_head, examples)
-    folder.mkdir(parents=True, exist_ok=True)
-    save_network(network, output, provenance_of(source) | {"type_samples": str(run.steps)})
-    return output
+    save_network(network, output, provenance_of(source) | {"type_samples": str(len(examples))})

@@ -43,8 +43,10 @@ def run_cascade(
     if (reasons := checks.refusals(ct, coarse.points_lps, lumen_hu)) or lumen_hu is None:
         return replace(refused(provenance, reasons), coarse_landmarks_lps=named_coarse)
 
-    progress("Placing fine landmarks", 0.25)
-    fine = stages.fine_landmarks(ct, coarse.points_lps, lumen_hu)
+    progress("Segmenting the root", 0.25)
+    root = stages.root(ct, coarse.points_lps, lumen_hu)
+    progress("Placing fine landmarks", 0.35)
+    fine = stages.fine_landmarks(ct, coarse.points_lps, root, lumen_hu)
     landmarks = dict(zip(LANDMARKS, fine.points_lps, strict=True))
     found_type, type_doubts = doubts.recognised(fine.types)
     if (choices.valve_type or found_type) is PROSTHESIS:
@@ -52,10 +54,8 @@ def run_cascade(
             refused(provenance, [doubts.PROSTHETIC]), coarse_landmarks_lps=named_coarse, found_type=PROSTHESIS
         )
 
-    progress("Segmenting the root", 0.5)
-    root = stages.root(ct, coarse.points_lps, lumen_hu)
     progress("Segmenting the cusps", 0.6)
-    cusps = stages.cusps(ct, fine.points_lps, lumen_hu)
+    cusps = stages.cusps(ct, fine.points_lps, root, lumen_hu)
     progress("Post-processing", 0.7)
     labels = draw_labels(
         root, cusps, plane_through(fine.points_lps[:3], above_lps=fine.points_lps[3:].mean(axis=0)), ct.grid

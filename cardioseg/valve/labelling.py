@@ -1,19 +1,18 @@
 """From the networks' probabilities to one label map, square to the annulus."""
 
 import numpy as np
-from scipy import ndimage
 
 from cardioseg.anatomy import CUSPS, ROOT_EXTENT_MM
 from cardioseg.geometry.frame import Frame
 from cardioseg.geometry.masks import largest_piece
 from cardioseg.geometry.volume import Grid, Volume
-from cardioseg.tensors import to_array
 from cardioseg.valve.stages import Probabilities
 
 SPACING_MM = 0.4
 _CUSP_LEVEL = 0.45
 _ROOM_TO_EDIT_MM = 3.0
 _SEAM_MM = 4.0
+_SINUS_MM = 8.0
 
 
 def draw_labels(root: Probabilities, cusps: Probabilities, annulus: Frame, ct_grid: Grid) -> Volume:
@@ -28,7 +27,8 @@ def draw_labels(root: Probabilities, cusps: Probabilities, annulus: Frame, ct_gr
     inside[box] += say * (shares.sum(axis=0) - inside[box])
 
     heights = annulus.height(grid.to_lps(np.outer(np.arange(grid.shape[2]), [0, 0, 1])))
-    mask = (inside > 0.5) & (heights > ROOT_EXTENT_MM[0] - 0.01) & (heights < ROOT_EXTENT_MM[1] + 0.01)
+    low, high = _whole_heights(root, annulus)
+    mask = (inside > 0.5) & (heights > low - 0.01) & (heights < high + 0.01)
     if not ct_grid.contains(grid.corners()).all():
         mask &= ct_grid.depth_of(grid) >= 0
     labels = (~largest_piece(~largest_piece(mask))).astype(np.uint8)
@@ -37,10 +37,15 @@ def draw_labels(root: Probabilities, cusps: Probabilities, annulus: Frame, ct_gr
     return Volume(labels, grid)
 
 
+def _whole_heights(root: Probabilities, annulus: Frame) -> tuple[float, float]:
+    """The standard heights, or less where the root leaves its network's view, whose edge would pass for a wall."""
+    rim, (low, high) = annulus.height(root.rim_lps), ROOT_EXTENT_MM
+    return rim[rim < _SINUS_MM].max(initial=low), rim[rim >= _SINUS_MM].min(initial=high)
+
+
 def _grid(root: Probabilities, annulus: Frame) -> Grid:
     """A grid around the root, with a layer of voxel centres in the annular plane."""
-    mask = largest_piece(to_array(root.values[0] > 0.5))
-    skin = annulus.to_local(root.grid.to_lps(np.argwhere(mask & ~ndimage.binary_erosion(mask))))
+    skin = annulus.to_local(root.skin_lps)
     skin = np.vstack([skin[(skin[:, 2] > ROOT_EXTENT_MM[0]) & (skin[:, 2] < ROOT_EXTENT_MM[1])], np.zeros(3)])
     low = np.floor((skin.min(axis=0) - _ROOM_TO_EDIT_MM) / SPACING_MM)
     sides = np.ceil((skin.max(axis=0) + _ROOM_TO_EDIT_MM) / SPACING_MM - low).astype(int) // 2 * 2 + 2

@@ -1,8 +1,11 @@
 """The networks of the cascade, each applied to its own view of a scan."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import torch
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn import functional as F
@@ -11,11 +14,13 @@ from cardioseg.anatomy import ROOT_EXTENT_MM
 from cardioseg.geometry.frame import Array, Frame
 from cardioseg.geometry.masks import largest_piece
 from cardioseg.geometry.volume import Grid, Volume
-from cardioseg.networks.landmarks import peaks
 from cardioseg.networks.loaded import Networks
+from cardioseg.networks.network import Output
+from cardioseg.networks.presets import Plan
 from cardioseg.networks.sampling import absolute_greys, resample, view
+from cardioseg.networks.windows import segment_in_windows
 from cardioseg.tensors import to_array
-from cardioseg.valve import views
+from cardioseg.valve import crops, views
 
 _CANDIDATES = 3
 _LEAST_LOCATOR_SCORE = 0.05
@@ -50,6 +55,26 @@ class Probabilities:
     def total(self) -> Volume:
         return Volume(to_array(self.values.sum(0)), self.grid)
 
+    @cached_property
+    def _piece(self) -> Array:
+        return largest_piece(to_array(self.values.sum(0) > 0.5))
+
+    @cached_property
+    def skin_lps(self) -> Array:
+        """The outermost voxels of the structure."""
+        return self.grid.to_lps(np.argwhere(self._piece & ~ndimage.binary_erosion(self._piece)))
+
+    @property
+    def rim_lps(self) -> Array:
+        """Its voxels at the edge of the view, beyond which it may go on."""
+        rim = self._piece.copy()
+        rim[1:-1, 1:-1, 1:-1] = False
+        return self.grid.to_lps(np.argwhere(rim))
+
+    def span_lps(self, otherwise_lps: Array) -> Array:
+        """Points with the structure's bounding box, or the other points if there is none of it."""
+        return self.skin_lps if len(self.skin_lps) else otherwise_lps
+
     def on(self, grid: Grid) -> Array:
         return to_array(resample(self.values, self.grid, grid))
 
@@ -58,22 +83,34 @@ class Probabilities:
 class Stages:
     networks: Networks
 
-    def _greys(self, ct: Volume, grid: Grid, lumen_hu: float | None) -> Tensor:
-        hu = view(ct, grid, self.networks.device)[None, None]
+    def _plan(self, stage: str) -> Plan:
+        return self.networks.by_stage[stage].plan
+
+    def _greys(self, stage: str, ct: Volume, grid: Grid, lumen_hu: float | None) -> Tensor:
+        if self._plan(stage).is_published:
+            return crops.greys(self._plan(stage), ct, grid, self.networks.device)
+        hu = view(ct, grid, self.networks.device)
         return absolute_greys(hu) if lumen_hu is None else views.relative_greys(hu, lumen_hu)
 
-    def _segment(self, stage: str, ct: Volume, grid: Grid, lumen_hu: float | None) -> Tensor:
-        return self.networks.by_stage[stage](self._greys(ct, grid, lumen_hu)).labels[0].softmax(0)
+    def _answer(self, stage: str, ct: Volume, grid: Grid, lumen_hu: float | None) -> Output:
+        return self.networks.by_stage[stage](self._greys(stage, ct, grid, lumen_hu)[None, None])
+
+    def _segment(self, stage: str, ct: Volume, grid: Grid, lumen_hu: float) -> Tensor:
+        """The probabilities of all labels but the background."""
+        if self._plan(stage).is_published:
+            return segment_in_windows(self.networks.by_stage[stage], self._greys(stage, ct, grid, None))[1:]
+        return self._answer(stage, ct, grid, lumen_hu).labels[0].softmax(0)[1:]
 
     def _detect(self, stage: str, ct: Volume, grids: list[Grid], lumen_hu: float | None) -> Detection:
-        points, confidence, types = [], [], []
+        network, points, confidence, types = self.networks.by_stage[stage], [], [], []
         for grid in grids:
-            output = self.networks.by_stage[stage](self._greys(ct, grid, lumen_hu))
-            indices, mass = peaks(output.heat[0])
+            output = self._answer(stage, ct, grid, lumen_hu)
+            assert output.heat is not None
+            indices, mass = network.read_heat(output.heat[0])
             types += [] if output.types is None else [to_array(output.types[0].softmax(0))]
-            points.append(grid.binned(2).to_lps(to_array(indices)))
+            points.append(grid.binned(network.plan.heat_binning).to_lps(to_array(indices)))
             confidence.append(to_array(mass))
-        weights = np.array(confidence)[..., None] ** 2
+        weights = np.array(confidence, float)[..., None] ** 2
         mean = (weights * points).sum(axis=0) / weights.sum(axis=0)
         return Detection(mean, np.mean(confidence, axis=0), np.array(points), np.mean(types, axis=0) if types else None)
 
@@ -91,7 +128,8 @@ class Stages:
         return cells
 
     def coarse_landmarks(self, ct: Volume, near_lps: Array) -> Detection:
-        plan = self.networks.by_stage["coarse"].plan
+        if (plan := self._plan("coarse")).is_published:
+            return self._detect("coarse", ct, [crops.coarse_crop(plan, ct.grid, near_lps)], None)
 
         def around(centre: Array, turns: Array) -> Detection:
             return self._detect(
@@ -102,34 +140,42 @@ class Stages:
 
     def root(self, ct: Volume, landmarks_lps: Array, lumen_hu: float) -> Probabilities:
         """The lumen around the landmarks. The view is widened for as long as the root reaches its sides."""
-        plan, frame = self.networks.by_stage["root"].plan, views.hinge_frame(landmarks_lps)
+        plan, frame = self._plan("root"), views.hinge_frame(landmarks_lps)
+        annulus = frame.raised(float(frame.height(landmarks_lps[:3]).mean()))
+        sinuses = (-1.0, float(annulus.height(landmarks_lps).max()))
         for growth in (1, 1.2, 1.45):
-            grid = views.root_grid(plan, frame, growth * max(1, 0.8 * views.zoom(landmarks_lps)))
-            root = self._segment("root", ct, grid, lumen_hu)[1:]
-            layers = grid.to_lps(np.outer(np.arange(grid.shape[2]), [0, 0, 1]))
-            heights = frame.height(layers) - frame.height(landmarks_lps[:3]).mean()
-            wanted = largest_piece(to_array(root[0] > 0.5))[
-                ..., (heights > ROOT_EXTENT_MM[0]) & (heights < ROOT_EXTENT_MM[1])
-            ]
-            if wanted.sum() == wanted[2:-2, 2:-2].sum():
+            if plan.is_published:
+                grid, (low, high) = crops.root_crop(plan, landmarks_lps, growth), sinuses
+            else:
+                grid = views.root_grid(plan, frame, growth * max(1, 0.8 * views.zoom(landmarks_lps)))
+                low, high = ROOT_EXTENT_MM
+            root = Probabilities(self._segment("root", ct, grid, lumen_hu), grid)
+            heights = annulus.height(root.rim_lps)
+            if not ((heights > low) & (heights < high)).any():
                 break
-        return Probabilities(root, grid)
+        return root
 
-    def fine_landmarks(self, ct: Volume, landmarks_lps: Array, lumen_hu: float) -> Detection:
+    def fine_landmarks(self, ct: Volume, landmarks_lps: Array, root: Probabilities, lumen_hu: float) -> Detection:
+        if (plan := self._plan("fine")).is_published:
+            return self._detect("fine", ct, [crops.fine_crop(plan, root.span_lps(landmarks_lps))], None)
+        return self.aligned_landmarks(ct, landmarks_lps, lumen_hu)
+
+    def aligned_landmarks(self, ct: Volume, landmarks_lps: Array, lumen_hu: float) -> Detection:
         """Refine landmarks in a view aligned with them, then again in views aligned with the answer."""
         for turns in (_TURNS[:1], _TURNS[:1], _TURNS):
             found = self._detect("fine", ct, self._valve_grids("fine", landmarks_lps, turns), lumen_hu)
             landmarks_lps = found.points_lps
         return found
 
-    def cusps(self, ct: Volume, landmarks_lps: Array, lumen_hu: float) -> Probabilities:
+    def cusps(self, ct: Volume, landmarks_lps: Array, root: Probabilities, lumen_hu: float) -> Probabilities:
         """The lumen and the three cusps, within the sinuses."""
+        if (plan := self._plan("cusps")).is_published:  # it tells only the cusps from all else
+            grid = crops.cusps_crop(plan, root.span_lps(landmarks_lps))
+            cusps, whole = self._segment("cusps", ct, grid, lumen_hu), resample(root.values, root.grid, grid)
+            return Probabilities(whole * torch.cat([1 - cusps.sum(0, keepdim=True), cusps]), grid)
         (grid,) = self._valve_grids("cusps", landmarks_lps, _TURNS[:1])
-        return Probabilities(self._segment("cusps", ct, grid, lumen_hu)[1:], grid)
+        return Probabilities(self._segment("cusps", ct, grid, lumen_hu), grid)
 
     def _valve_grids(self, stage: str, landmarks_lps: Array, turns: Array) -> list[Grid]:
         frame, zoom = views.hinge_frame(landmarks_lps), views.zoom(landmarks_lps)
-        return [
-            views.valve_grid(self.networks.by_stage[stage].plan, Frame(frame.origin, frame.axes @ turn), zoom)
-            for turn in turns
-        ]
+        return [views.valve_grid(self._plan(stage), Frame(frame.origin, frame.axes @ turn), zoom) for turn in turns]

@@ -1,0 +1,1 @@
+"""Folders of labelled cases, for training and for evaluation."""
