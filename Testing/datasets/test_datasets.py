@@ -94,7 +94,8 @@ def test_other_conventions_give_the_same_chambers(heart, tmp_path):
     "text",
     [
         "case,patient,phase,calcium\n007,P1,systole,yes\nb,P1,diastole,no\n",
-        "\ufeffOur study\r\n\r\nCase ID;Patient ID;Cardiac phase;Severe calcification;\r\n7;p1;ES;TRUE;\r\nB;P1; End-diastole ;0;\r\n",
+        "\ufeffOur study\r\n\r\nCase ID;Patient ID;Cardiac phase;Severe calcification;\r\n"
+        "7;p1;ES;TRUE;\r\nB;P1; End-diastole ;0;\r\n",
     ],
 )
 def test_a_list_of_cases_as_typed_and_as_saved(text, tmp_path):

@@ -54,20 +54,20 @@ def test_training_lowers_the_loss_resumes_and_loses_nothing(tmp_path, monkeypatc
     )
     monkeypatch.setitem(PRESETS["compact"], "coarse", small)
     path = weights_file(tmp_path, "coarse")
-    for steps in ("30", "60"):
+    for steps in ("20", "45"):
         assert main(["train", "coarse", "--steps", steps, "--rate=0.03", "-o", str(tmp_path)]) == 0
     with (tmp_path / "valve_coarse_losses.csv").open(encoding="utf-8-sig") as file:
         rows = np.array(list(csv.reader(file))[1:], float)
-    assert rows[:, 0].tolist() == list(range(1, 61))
+    assert rows[:, 0].tolist() == list(range(1, 46))
     assert (rows[-15:, 1:].mean(axis=0) < 0.9 * rows[:15, 1:].mean(axis=0)).all()
     assert load_network(path).plan == small
-    assert {"preset": "compact", "seed": "0", "steps": "60"}.items() <= provenance_of(path).items()
+    assert {"preset": "compact", "seed": "0", "steps": "45"}.items() <= provenance_of(path).items()
 
     with pytest.raises(InputError, match="another start"):
         train("coarse", tmp_path, steps=70, start_from=shutil.copy(path, tmp_path / "start"))
     path.with_suffix(".checkpoint").unlink()
     train("coarse", tmp_path, steps=1)
-    assert provenance_of(tmp_path / "valve_coarse_earlier_1.safetensors")["steps"] == "60"
+    assert provenance_of(tmp_path / "valve_coarse_earlier_1.safetensors")["steps"] == "45"
 
 
 def test_fine_tuning_gives_a_folder_that_the_job_takes(labelled, ct, result, tmp_path):
@@ -84,7 +84,8 @@ def test_fine_tuning_gives_a_folder_that_the_job_takes(labelled, ct, result, tmp
 def test_simulated_samples_take_on_the_data_sets_convention(case, examples):
     example, lower = examples["fine"], np.outer(np.arange(8) < 3, [0, 0, -3])
     moved = replace(example, landmarks=example.landmarks + lower @ hinge_frame(example.landmarks).axes.T)
-    assert landmark_offsets([moved] * 4, torch.device("cpu")) == pytest.approx(lower, abs=1.1)
+    before, after = (landmark_offsets([own] * 4, torch.device("cpu")) for own in (example, moved))
+    assert after - before == pytest.approx(lower, abs=0.7)
     plain, shifted = (
         next(Sources("fine", PRESETS["compact"]["fine"], 0, Simulator([case.scan.patient.heart], [], own)).training(0))
         for own in (0 * lower, lower)

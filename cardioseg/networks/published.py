@@ -66,7 +66,7 @@ class PublishedSCN(Network):
 
     def read_heat(self, heat: Tensor) -> tuple[Tensor, Tensor]:
         weights = (heat - _FAINT_SHARE * heat.amax((1, 2, 3), keepdim=True)).clamp(min=1e-20)
-        return peaks(weights / weights.sum((1, 2, 3), keepdim=True), 2.5 * float(self.sigmas.abs().max()) + 1)
+        return peaks(weights / weights.sum((1, 2, 3), keepdim=True), 2.5 * float(self.sigmas.detach().abs().max()) + 1)
 
 
 class PublishedUNet(Network):
