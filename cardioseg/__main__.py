@@ -1,5 +1,3 @@
-import sys
+from cardioseg.cli import run
 
-from cardioseg.cli import main
-
-sys.exit(main())
+run()

@@ -4,9 +4,11 @@ import argparse
 import gc
 import importlib
 import io
+import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -156,6 +158,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
 
 
+def run() -> NoReturn:
+    """The program itself, which may set up and end its process as suits it."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the cores that torch needs
+    status = main()
+    if sys.argv[1:2] not in (["valve"], ["chambers"]):
+        sys.exit(status)
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)  # every file is closed, and taking torch apart would add a tenth to the job
+
+
 def _say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
@@ -203,12 +216,16 @@ def _read_while_importing(series: "Series", module: str) -> "Volume | Series":
     """Reading a scan and importing torch each take a second or two. Several phases are read as they are run."""
     if len(series.phases) > 1:
         return series
+    interval = sys.getswitchinterval()
     with ThreadPoolExecutor(1) as pool:
         reading = pool.submit(series.phases[0].read)
         gc.disable()  # importing makes a great many objects and no garbage
+        sys.setswitchinterval(1e-4)  # nor does it ever let the reader in of its own accord
         try:
-            importlib.import_module(module)
+            for name in (module, "cardioseg.report.folder"):
+                importlib.import_module(name)
         finally:
+            sys.setswitchinterval(interval)
             gc.freeze()
             gc.enable()
     return reading.result()

@@ -44,7 +44,9 @@ class HeartView:
 
     def segment(self, points: Mapping[Chamber, Array], shapes: Mapping[Chamber, views.Shape]) -> dict[Chamber, Region]:
         evidence = [points.get(chamber, _NO_POINTS) for chamber in CHAMBERS], [shapes.get(c) for c in CHAMBERS]
-        logits = self.networks.by_stage["joint"](views.joint_input(self.hu, self.grid, *evidence)[None]).labels[0]
+        logits = (
+            self.networks.by_stage["joint"].answer(views.joint_input(self.hu, self.grid, *evidence)[None]).labels[0]
+        )
         found = {}
         for chamber in CHAMBERS:
             rivals = logits.index_fill(0, torch.tensor(chamber.label, device=logits.device), -torch.inf).amax(0)

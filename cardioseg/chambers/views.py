@@ -72,7 +72,7 @@ class Shape:
     @classmethod
     def through(cls, points_lps: Array, network: Network, scan: Grid) -> "Shape":
         grid = shape_grid(network.plan, points_lps, scan)
-        outside, inside = network(shape_input(network.plan, grid, points_lps)[None].to(network.device)).labels[0]
+        outside, inside = network.answer(shape_input(network.plan, grid, points_lps)[None].to(network.device)).labels[0]
         return cls(inside - outside, grid)
 
 

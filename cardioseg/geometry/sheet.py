@@ -61,6 +61,13 @@ class Sheet:
         slopes = self._slopes(xy)
         return unit(np.concatenate([-slopes, np.ones_like(slopes[..., :1])], axis=-1)) @ self.frame.axes.T
 
+    def near(self, points_lps: Array, reach_mm: float) -> Array:
+        """Which points `(n, 3)` are this near. Most are ruled out by their height alone."""
+        local, steepest = self.frame.to_local(points_lps), np.hypot(*np.gradient(self.heights, _CELL_MM)).max()
+        found = np.abs(local[:, 2] - self._read(self.heights, local[:, :2])) < reach_mm * np.hypot(1, steepest)
+        found[found] = self.distance(points_lps[found]) < reach_mm
+        return found
+
     def distance(self, points_lps: Array) -> Array:
         """How far nearby points `(n, 3)` are from the surface."""
         above, slopes = self._relative(self.frame.to_local(points_lps))

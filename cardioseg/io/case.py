@@ -4,12 +4,13 @@ import csv
 import json
 import shutil
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cardioseg import __version__
 from cardioseg.anatomy import CHAMBERS, VALVE_STRUCTURES
+from cardioseg.cycle import Cycle
 from cardioseg.errors import InputError, ResultInTheWayError
 from cardioseg.io.files import draft_name, file_checksum, place_for_earlier, write_whole
 from cardioseg.io.images import read_grid, write_volume
@@ -62,13 +63,13 @@ def save_result(
     draft.mkdir()
     try:
         _write(result, draft, add_pages)
-        repeated = folder.exists() and _is_repeated(folder, result, draft)
-        earlier = find_summary(folder)
+        earlier, files, new = find_summary(folder), checksums(folder), load_summary(draft)
+        repeated = folder.exists() and _is_repeated(folder, files, earlier, new)
         foreign = earlier is not None and is_of_another_scan(folder, earlier, result)
         verdict = Review.of(earlier) if earlier and not foreign else None
-        same = repeated and not foreign and checksums(folder) == checksums(draft)
+        same = repeated and not foreign and files == new["files"]
         if not (overwrite or same):
-            _protect(folder, earlier, load_summary(draft), foreign)
+            _protect(folder, earlier, new, foreign)
         if review := review or (verdict if verdict and (same or verdict.state == "excluded") else None):
             write_review(draft, review)
         if folder.exists():
@@ -140,18 +141,14 @@ def _swap(draft: Path, folder: Path, *, keep_earlier: bool) -> None:
         shutil.rmtree(earlier)
 
 
-def _is_repeated(folder: Path, result: Result, draft: Path) -> bool:
+def _is_repeated(folder: Path, files: dict[str, str], earlier: Summary | None, new: Summary) -> bool:
     """Whether the folder holds no result, a refusal, or the very files of the draft, from the same job and input."""
-    files = checksums(folder)
     if (folder / AUTOMATIC).exists():
         return False
     if not files.keys() - {REPORT}:
         return True
-    if files != checksums(draft):
-        return False
-    earlier = find_summary(folder)
-    same = asdict(result.provenance) | {"files": files, "status": result.status, "version": __version__}
-    return earlier is not None and all(earlier.get(key) == value for key, value in same.items())
+    alike = ("job", "inputs", "weights", "settings", "files", "status", "version")
+    return files == new["files"] and earlier is not None and all(earlier.get(key) == new[key] for key in alike)
 
 
 def load_summary(folder: Path) -> Any:
@@ -195,13 +192,14 @@ def checksums(folder: Path) -> dict[str, str]:
 
 def _write(result: Result, folder: Path, add_pages: AddPages | None = None) -> None:
     folder.mkdir(exist_ok=True)
-    if add_pages:
-        add_pages(result, folder)
-    if result.cycle:
-        for index, phase in enumerate(result.cycle.results):
-            _write(phase, folder / result.cycle.folder_name(index), add_pages)
-    else:
-        _write_drawings(result, folder)
+    with ThreadPoolExecutor(1) as pool:  # packing labels and drawing pictures take about equally long
+        drawings = None if result.cycle else pool.submit(_write_drawings, result, folder)
+        if add_pages:
+            add_pages(result, folder)
+    if drawings:
+        drawings.result()
+    for index, phase in enumerate(result.cycle.results if result.cycle else ()):
+        _write(phase, folder / Cycle.folder_name(index), add_pages)
     if result.labels is not None:
         _write_table(result, folder / TABLE)
     _write_summary(summarise(result) | {"review": None, "files": checksums(folder)}, folder)

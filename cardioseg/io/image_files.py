@@ -19,7 +19,7 @@ from cardioseg.io.limits import check_voxels
 
 Header: TypeAlias = sitk.Image | sitk.ImageFileReader
 
-_GZIP, _PIECE_BYTES = 16 + zlib.MAX_WBITS, 8 << 20
+_GZIP, _PIECE_BYTES = 16 + zlib.MAX_WBITS, 1 << 19
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def _unpacked_bytes(path: Path, _size: int, _time: int) -> int:
         while packed := file.read(_PIECE_BYTES):
             while packed.strip(b"\0") if stream.eof else packed:
                 stream = zlib.decompressobj(_GZIP) if stream.eof else stream
-                count += len(stream.decompress(packed, 4 * _PIECE_BYTES))
+                count += len(stream.decompress(packed, 2 * _PIECE_BYTES))
                 packed = stream.unused_data if stream.eof else stream.unconsumed_tail
     count += len(stream.flush())
     return count if stream.eof else 0

@@ -40,7 +40,7 @@ class Networks:
         grid = Grid.around(
             ct.grid.corners(), np.eye(3), locator.plan.spacing_mm, margin_mm=8, multiple=locator.plan.stride
         )
-        return locator(absolute_greys(view(ct, grid, self.device))[None, None]).labels[0].softmax(0), grid
+        return locator.answer(absolute_greys(view(ct, grid, self.device))[None, None]).labels[0].softmax(0), grid
 
 
 def with_networks(

@@ -45,7 +45,8 @@ def peaks(weights: Tensor, radius: float) -> tuple[Tensor, Tensor]:
     sides = torch.tensor(weights.shape[1:], device=weights.device)
     steps = torch.arange(-int(radius), int(radius) + 1, device=weights.device)
     ball = torch.cartesian_prod(steps, steps, steps)
-    tops = torch.stack(torch.unravel_index(weights.flatten(1).argmax(1), weights.shape[1:]), dim=1)
+    strides = sides.new_tensor([sides[1] * sides[2], sides[2], 1])
+    tops = weights.flatten(1).argmax(1)[:, None] // strides % sides  # torch's unravel_index would import sympy
     near = tops[:, None] + ball[ball.square().sum(1) <= radius**2]
     inside = ((near >= 0) & (near < sides)).all(-1)
     found = weights[(torch.arange(len(weights))[:, None], *(near % sides).unbind(-1))] * inside

@@ -47,7 +47,6 @@ def run_cascade(
     root = stages.root(ct, coarse.points_lps, lumen_hu)
     progress("Placing fine landmarks", 0.35)
     fine = stages.fine_landmarks(ct, coarse.points_lps, root, lumen_hu)
-    landmarks = dict(zip(LANDMARKS, fine.points_lps, strict=True))
     found_type, type_doubts = doubts.recognised(fine.types)
     if (choices.valve_type or found_type) is PROSTHESIS:
         return replace(
@@ -55,11 +54,10 @@ def run_cascade(
         )
 
     progress("Segmenting the cusps", 0.6)
-    cusps = stages.cusps(ct, fine.points_lps, root, lumen_hu)
+    cusps, points = stages.cusps(ct, fine, root, lumen_hu)
+    landmarks = dict(zip(LANDMARKS, points, strict=True))
     progress("Post-processing", 0.7)
-    labels = draw_labels(
-        root, cusps, plane_through(fine.points_lps[:3], above_lps=fine.points_lps[3:].mean(axis=0)), ct.grid
-    )
+    labels = draw_labels(root, cusps, plane_through(points[:3], above_lps=points[3:].mean(axis=0)), ct.grid)
     repair_cusps(labels, landmarks)
     progress("Measuring", 0.9)
     # Some of a bicuspid valve's landmarks are notional, and rightly far from its cusps.

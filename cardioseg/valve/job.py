@@ -1,5 +1,7 @@
 """The valve job as users call it."""
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -62,16 +64,18 @@ def segment_valve(
     def segment(volume: Volume, told: Progress) -> ValveResult:
         if start is not None and (start.shape != (3,) or not volume.grid.contains(start)):
             raise InputError(f"the starting point {start.tolist()} is not an LPS position inside the scan")
-        inputs = {"ct": checksum(volume)}
         settings = {**volume.tags} | ({} if start is None else {"start_lps_mm": str(start.round(2).tolist())})
 
         def run(networks: Networks, description: str) -> ValveResult:
-            provenance = Provenance("valve", inputs, networks.checksums, {"device": description} | settings)
+            provenance = Provenance("valve", {}, networks.checksums, {"device": description} | settings)
             if finding := not_hounsfield(volume):
                 return refused(provenance, [finding])
             return run_cascade(without_padding(volume), Stages(networks), provenance, told, start, chosen)
 
-        return with_networks(run, VALVE_STAGES, weights, device)
+        with ThreadPoolExecutor(1) as pool:  # the search leaves a core idle
+            digest = pool.submit(checksum, volume)
+            result = with_networks(run, VALVE_STAGES, weights, device)
+        return replace(result, provenance=replace(result.provenance, inputs={"ct": digest.result()}))
 
     return over_phases(
         chosen_scan(ct, series, phase), segment, valve_cycle, progress, systole=systole, diastole=diastole

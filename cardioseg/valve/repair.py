@@ -70,7 +70,7 @@ def _patch(labels: Volume, cusp: Cusp, sheet: Sheet) -> None:
     """Seen from the front of its mid-surface, a cusp's holes and its gap to the wall are flat regions to fill."""
     mask = labels.array == cusp.label
     free = np.argwhere(labels.array == LUMEN.label)
-    free = free[sheet.distance(labels.grid.to_lps(free)) < _PATCH_HALF_THICKNESS_MM]
+    free = free[sheet.near(labels.grid.to_lps(free), _PATCH_HALF_THICKNESS_MM)]
 
     def flat(indices: Array) -> Array:
         return sheet.frame.to_local(labels.grid.to_lps(indices))[:, :2]
@@ -98,4 +98,4 @@ def _patch(labels: Volume, cusp: Cusp, sheet: Sheet) -> None:
     whole = ndimage.binary_fill_holes(ndimage.binary_closing(whole, iterations=2))
     gaps = ndimage.binary_dilation(whole & ~shadow, iterations=2) & whole
     labels.array[tuple(free[join | gaps[tuple(pixels.T)]].T)] = cusp.label
-    labels.array[ndimage.binary_fill_holes(labels.array == cusp.label) & (labels.array == LUMEN.label)] = cusp.label
+    labels.array[~largest_piece(labels.array != cusp.label) & (labels.array == LUMEN.label)] = cusp.label

@@ -45,6 +45,12 @@ class Detection:
     types: Array | None
 
 
+def _weighed(points_lps: Array, confidence: Array) -> Array:
+    """The mean of several answers `(answers, landmarks, 3)`, in which an unsure one counts for little."""
+    weights = confidence.astype(float)[..., None] ** 2
+    return (weights * points_lps).sum(axis=0) / weights.sum(axis=0)
+
+
 @dataclass(frozen=True, eq=False)
 class Probabilities:
     """Channels `(c, *grid.shape)`."""
@@ -93,7 +99,7 @@ class Stages:
         return absolute_greys(hu) if lumen_hu is None else views.relative_greys(hu, lumen_hu)
 
     def _answer(self, stage: str, ct: Volume, grid: Grid, lumen_hu: float | None) -> Output:
-        return self.networks.by_stage[stage](self._greys(stage, ct, grid, lumen_hu)[None, None])
+        return self.networks.by_stage[stage].answer(self._greys(stage, ct, grid, lumen_hu)[None, None])
 
     def _segment(self, stage: str, ct: Volume, grid: Grid, lumen_hu: float) -> Tensor:
         """The probabilities of all labels but the background."""
@@ -102,16 +108,17 @@ class Stages:
         return self._answer(stage, ct, grid, lumen_hu).labels[0].softmax(0)[1:]
 
     def _detect(self, stage: str, ct: Volume, grids: list[Grid], lumen_hu: float | None) -> Detection:
+        return self._read(stage, [(grid, self._answer(stage, ct, grid, lumen_hu)) for grid in grids])
+
+    def _read(self, stage: str, answers: list[tuple[Grid, Output]]) -> Detection:
         network, points, confidence, types = self.networks.by_stage[stage], [], [], []
-        for grid in grids:
-            output = self._answer(stage, ct, grid, lumen_hu)
+        for grid, output in answers:
             assert output.heat is not None
             indices, mass = network.read_heat(output.heat[0])
             types += [] if output.types is None else [to_array(output.types[0].softmax(0))]
             points.append(grid.binned(network.plan.heat_binning).to_lps(to_array(indices)))
             confidence.append(to_array(mass))
-        weights = np.array(confidence, float)[..., None] ** 2
-        mean = (weights * points).sum(axis=0) / weights.sum(axis=0)
+        mean = _weighed(np.array(points), np.array(confidence))
         return Detection(mean, np.mean(confidence, axis=0), np.array(points), np.mean(types, axis=0) if types else None)
 
     def locate(self, ct: Volume) -> list[tuple[Array, float]]:
@@ -167,14 +174,23 @@ class Stages:
             landmarks_lps = found.points_lps
         return found
 
-    def cusps(self, ct: Volume, landmarks_lps: Array, root: Probabilities, lumen_hu: float) -> Probabilities:
-        """The lumen and the three cusps, within the sinuses."""
+    def cusps(self, ct: Volume, fine: Detection, root: Probabilities, lumen_hu: float) -> tuple[Probabilities, Array]:
+        """The lumen and the three cusps, within the sinuses; and the landmarks, brought nearer to those cusps.
+
+        The compact cusp network sees finer than any other, and places the nadirs and commissures too.
+        """
+        points = fine.points_lps.copy()
         if (plan := self._plan("cusps")).is_published:  # it tells only the cusps from all else
-            grid = crops.cusps_crop(plan, root.span_lps(landmarks_lps))
+            grid = crops.cusps_crop(plan, root.span_lps(points))
             cusps, whole = self._segment("cusps", ct, grid, lumen_hu), resample(root.values, root.grid, grid)
-            return Probabilities(whole * torch.cat([1 - cusps.sum(0, keepdim=True), cusps]), grid)
-        (grid,) = self._valve_grids("cusps", landmarks_lps, _TURNS[:1])
-        return Probabilities(self._segment("cusps", ct, grid, lumen_hu), grid)
+            return Probabilities(whole * torch.cat([1 - cusps.sum(0, keepdim=True), cusps]), grid), points
+        (grid,) = self._valve_grids("cusps", points, _TURNS[:1])
+        output = self._answer("cusps", ct, grid, lumen_hu)
+        if count := plan.landmarks:
+            own = self._read("cusps", [(grid, output)])
+            both = np.array([points[:count], own.points_lps]), np.array([fine.confidence[:count], own.confidence])
+            points[:count] = _weighed(*both)
+        return Probabilities(output.labels[0].softmax(0)[1:], grid), points
 
     def _valve_grids(self, stage: str, landmarks_lps: Array, turns: Array) -> list[Grid]:
         frame, zoom = views.hinge_frame(landmarks_lps), views.zoom(landmarks_lps)
