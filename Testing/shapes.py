@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from cardioseg.geometry.volume import Grid, Volume
+from cardioseg.measure.catalogue import PAPER_KINDS
 
 THIRD = 2 * np.pi / 3
 CUSP_KEYS = ("rcc", "lcc", "ncc")
@@ -111,15 +112,15 @@ PAPER_ERROR_MM = {
     "insertion_length": 2.94,
     "free_margin_length": 2.21,
     "commissural_distance": 0.63,
-    "nadir_ring": 4.39,
-    "commissure_ring": 3.31,
+    "nadir_ring_perimeter": 4.39,
+    "commissure_ring_perimeter": 3.31,
     "coronary_height": 0.77,
 }
 """Mean absolute errors in Table 3 of Aoyama et al. 2022; the smallest, where a kind has several."""
 
 
 def kind_of(key):
-    return key.rpartition("_")[0]
+    return next(kind for kind, keys in PAPER_KINDS.items() if key in keys)
 
 
 @dataclass(frozen=True)

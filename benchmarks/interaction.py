@@ -2,8 +2,6 @@
 
 import argparse
 import statistics
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -14,7 +12,6 @@ from Testing.desktop.actions import drag, erase, position
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scan", type=Path)
-    parser.add_argument("--floor", type=Path, help="a script that prints the seconds of the published networks' passes")
     options = parser.parse_args()
     widget = application.open_module()
     volume, runs, stalls = core.load_volume(options.scan), [], []
@@ -52,9 +49,6 @@ def main():
     )
     print(f"segment edit: {followed():.0f} ms")
     application.close_module(widget)
-    if options.floor:
-        floor = float(subprocess.check_output([sys.executable, options.floor]))
-        print(f"published networks alone: {floor:.1f} s, which is {floor / again:.1f} times a later run")
 
 
 if __name__ == "__main__":

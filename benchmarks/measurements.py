@@ -49,7 +49,7 @@ def main():
             for key, true in truth.items():
                 error = np.nan if found[key].value is None else abs(found[key].value - true)
                 errors[kind_of(key)][f"{source.__name__}, {'open' if number & 1 else 'closed'}"].append(error)
-    print("| Mean absolute error, mm |", " | ".join(errors["nadir_ring"]), "| half the paper's |")
+    print("| Mean absolute error, mm |", " | ".join(errors["coronary_height"]), "| half the paper's |")
     for kind, groups in errors.items():
         print(
             f"| {kind} |",

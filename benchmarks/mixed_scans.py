@@ -1,14 +1,9 @@
 """Knowing when not to answer: the valve job on case folders from `cardioseg simulate --mixed`."""
 
-import argparse
-import json
-from pathlib import Path
 from typing import NamedTuple
 
-from cardioseg import segment_valve
-from cardioseg.geometry.curves import closed_spline, length
+from benchmarks.simulated_scans import scored
 from cardioseg.io import case
-from cardioseg.io.markups import read_annulus
 
 QUALITIES = ("gated", "fair", "ungated", "unusable")
 PERIMETER = "nadir_ring_perimeter"
@@ -29,18 +24,16 @@ def kind_of(valve_type):
     return (valve_type or "none").partition("_")[0]
 
 
-def outcome(folder, weights):
-    truth = json.loads((folder / "valve" / case.SUMMARY).read_bytes())
-    result = segment_valve(folder / "ct.nii.gz", weights=weights)
-    found, wanted = result.measurements[PERIMETER].value, truth["measurements"].get(PERIMETER, {}).get("value")
-    wanted = wanted or length(closed_spline(read_annulus(folder / "valve" / case.ANNULUS).points_lps), closed=True)
+def outcome(scores, cases, results):
+    truth, result = (case.load_summary(folder / scores.case / "valve") for folder in (cases, results))
+    wanted, found = scores.values[PERIMETER]
     return Outcome(
         truth["settings"]["quality"],
         bool(int(truth["settings"]["case"]) & 2),
         kind_of(truth["valve_type"]),
-        kind_of(result.valve_type and result.valve_type.key),
+        kind_of(result["valve_type"]),
         None if found is None else abs(found - wanted),
-        result.measurements["virtual_valve_diameter"].value is not None,
+        result["measurements"]["virtual_valve_diameter"]["value"] is not None,
     )
 
 
@@ -64,14 +57,8 @@ ROWS = {
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", type=Path)
-    parser.add_argument("--weights", type=Path)
-    options = parser.parse_args()
-    outcomes = []
-    for folder in sorted(options.cases.glob("case_*")):
-        outcomes.append(outcome(folder, options.weights))
-        print(folder.name, *outcomes[-1], flush=True)
+    options, tables = scored(__doc__)
+    outcomes = [outcome(scores, options.cases, options.output / "results") for scores in tables.cases]
     print("\n| | All |", " | ".join(map(str.capitalize, QUALITIES)), "|")
     for title, (applies, holds) in ROWS.items():
         groups = (

@@ -9,8 +9,11 @@ import numpy as np
 from benchmarks.overlays import draw_overlay
 from cardioseg import segment_valve
 from cardioseg.anatomy import CUSPS
-from cardioseg.evaluation.metrics import landmark_errors
+from cardioseg.evaluation.comparison import compare
 from cardioseg.io.images import read_ct
+from cardioseg.results import Measurement, Provenance, ValveResult
+
+PERIMETER = "nadir_ring_perimeter"
 
 
 def cusps_named_rightly(result, reference):
@@ -37,12 +40,13 @@ def main():
         row = [name, scan["expected"], result.status, ", ".join(finding.code for finding in result.findings)]
         reference = {key: np.array(point) for key, point in scan.get("landmarks_lps_mm", {}).items()}
         if reference and result.labels is not None:
-            errors = list(landmark_errors(reference, result.landmarks_lps).values())
-            perimeter = result.measurements["nadir_ring_perimeter"].value or np.nan
+            perimeter = {PERIMETER: Measurement(scan["annulus_perimeter_mm"])}
+            scores = compare(name, ValveResult(Provenance("reference"), perimeter, landmarks_lps=reference), result)
+            errors, (wanted, found) = list(scores.landmarks["final"].values()), scores.values[PERIMETER]
             row += [
                 f"{np.mean(errors):.2f} ({max(errors):.1f})",
                 "right" if cusps_named_rightly(result, reference) else "WRONG",
-                f"{perimeter:.1f} ({scan['annulus_perimeter_mm']})",
+                f"{found or np.nan:.1f} ({wanted})",
             ]
         print("|", " | ".join(row), "|", flush=True)
         if options.pictures and result.labels is not None:

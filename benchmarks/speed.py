@@ -1,56 +1,67 @@
-"""Time and peak memory of whole commands on a 512 x 512 x 200 scan. Run it on a quiet machine."""
+"""Seconds and peak memory of each job through each interface, on three sizes of input. Run it on a quiet machine."""
 
 import argparse
-import os
+import json
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
-MAKE_SCAN = """
-import sys
-from pathlib import Path
-from cardioseg.geometry.volume import Grid
-from cardioseg.geometry.frame import Frame
-from cardioseg.io.images import write_volume
-from cardioseg.simulation.cases import Case
-import numpy as np
-frame = Frame(np.array([0.0, 15, 0]), np.eye(3)[:, ::-1])
-grid = Grid.centred(frame, (200, 512, 512), np.array([0.7, 0.45, 0.45]))
-write_volume(Case.gated(2003, 2).ct(grid), Path(sys.argv[1]))
-"""
+import psutil
+
+from benchmarks.interfaces import INTERFACES, SIZES, inputs_of
+
+JOBS = ("valve", "measure", "chambers", "report", "batch", "all phases")
 
 
-def timed(*arguments):
-    """Seconds and peak megabytes of a fresh Python process."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{arguments} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+def watched(*arguments):
+    """A Python process's output, and the time and the gigabytes of all its processes, twenty times a second."""
+    memory = []
+    with tempfile.TemporaryFile() as output:
+        with psutil.Popen([sys.executable, *arguments], stdout=output, stderr=subprocess.DEVNULL) as process:
+            while process.poll() is None:
+                with suppress(psutil.Error):
+                    held = sum(own.memory_info().rss for own in (process, *process.children(recursive=True)))
+                    memory.append((time.time(), held / 1e9))
+                time.sleep(0.05)
+        if process.returncode:
+            raise SystemExit(f"{arguments} ended with status {process.returncode}")
+        output.seek(0)
+        return output.read().decode(), memory
+
+
+def measured(interface, size, *last_job):
+    inputs_of(size)
+    output, memory = watched("-m", "benchmarks.interfaces", interface, size, *last_job)
+    spans = (json.loads(line) for line in output.splitlines() if line.startswith('["'))
+    return {
+        job: (end - start, max(gb for at, gb in memory if start - 0.1 < at < end + 0.1)) for job, start, end in spans
+    }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scan", type=Path, default="output/speed.nii.gz", help="simulated if it does not exist")
+    parser.add_argument("--sizes", nargs="*", choices=SIZES, default=list(SIZES), help="with none, there is no table")
     parser.add_argument("--floor", type=Path, help="a script that prints the seconds of the published networks' passes")
     options = parser.parse_args()
-    if not options.scan.exists():
-        options.scan.parent.mkdir(parents=True, exist_ok=True)
-        timed("-c", MAKE_SCAN, options.scan)  # in a process of its own, whose memory our children do not inherit
-    floor = float(subprocess.check_output([sys.executable, options.floor])) if options.floor else None
-    for job in ("valve", "chambers"):
-        with tempfile.TemporaryDirectory() as folder:
-            runs = [
-                timed("-m", "cardioseg", job, options.scan, "--device", "cpu", "-o", f"{folder}/{n}") for n in range(5)
-            ]
-        seconds = statistics.median(run[0] for run in runs)
-        print(f"{job}: {seconds:.2f} s (median of {len(runs)}), peak {max(run[1] for run in runs):.0f} MB")
-        if floor:
-            print(f"  published valve networks alone: {floor:.1f} s, which is {floor / seconds:.1f} times as long")
+    if options.floor:
+        floor = float(subprocess.check_output([sys.executable, options.floor]))
+        print(f"The published networks alone: {floor:.1f} s")
+        for interface in ("command", "widget"):
+            times, peaks = zip(*(measured(interface, "usual", "valve")["valve"] for _ in range(5)), strict=True)
+            median = statistics.median(times)
+            spread = f"{min(times):.2f}-{max(times):.2f}"
+            print(
+                f"valve, {interface}: {median:.2f} s ({spread}), {floor / median:.1f} times faster; {max(peaks):.2f} GB"
+            )
+    table = {(interface, size): measured(interface, size) for size in options.sizes for interface in INTERFACES}
+    for job in JOBS if table else ():
+        for size in options.sizes:
+            costs = (table[interface, size].get(job) for interface in INTERFACES)
+            print(f"| {job}, {size} |", " | ".join(f"{c[0]:.2f} s, {c[1]:.1f} GB" if c else "" for c in costs), "|")
 
 
 if __name__ == "__main__":
