@@ -14,8 +14,6 @@ from cardioseg.simulation.files import read_hearts
 class Simulated:
     """A phase that is made when it is read."""
 
-    files = ()
-
     def __init__(self, make, grid):
         self.read, self.grid = make, lambda: grid
 

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from cardioseg.evaluation.job import evaluate
     from cardioseg.io.dicom.export import export_dicom
     from cardioseg.io.images import find_series, list_series
-    from cardioseg.measure.job import measure_valve, open_valve
+    from cardioseg.measure.job import measure_valve
     from cardioseg.measure.saved_chambers import open_chambers
+    from cardioseg.measure.saved_valve import open_valve
     from cardioseg.results import ChambersResult, ValveResult
     from cardioseg.training.job import train
     from cardioseg.valve.job import segment_valve
@@ -41,7 +42,7 @@ __all__ = [
 _LAZY = {
     "segment_valve": "valve.job",
     "measure_valve": "measure.job",
-    "open_valve": "measure.job",
+    "open_valve": "measure.saved_valve",
     "ValveResult": "results",
     "segment_chambers": "chambers.job",
     "open_chambers": "measure.saved_chambers",

@@ -99,6 +99,9 @@ TWO_SINUS = ValveType("bicuspid_two_sinus", "Bicuspid with two sinuses")
 PROSTHESIS = ValveType("prosthesis", "Prosthetic")
 VALVE_TYPES = (TRICUSPID, *FUSED, TWO_SINUS, PROSTHESIS)
 
+ANNULUS_COLOUR, VIRTUAL_VALVE_COLOUR = (0.1, 0.9, 0.95), (0.75, 0.6, 1.0)
+LINE_COLOUR, CURVE_COLOUR = (1.0, 0.3, 0.7), (0.0, 0.4, 0.8)
+
 SOFT_TISSUE_HU = 40.0
 
 ROOT_EXTENT_MM = (-10.0, 45.0)

@@ -42,7 +42,7 @@ def _at_least(least: int) -> Callable[[str], int]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="cardioseg", description="Aortic valve planning from CT. For research; not a medical device.")
+    parser = _Parser(prog="cardioseg", description=cardioseg.__doc__)
     parser.add_argument("--version", action="version", version=f"cardioseg {cardioseg.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 

@@ -1,19 +1,14 @@
 """Running a job on every phase of a scan, one phase in memory at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from cardioseg.errors import InputError
 from cardioseg.geometry.volume import Volume
 from cardioseg.io.choice import phase_key
 from cardioseg.io.images import ImageSource, checksum, find_series, read_ct
 from cardioseg.io.listing import Series
+from cardioseg.jobs import Progress
 from cardioseg.measure.cycle import Combine, R, checksum_of_all
-
-if TYPE_CHECKING:
-    from cardioseg.networks.loaded import Progress
 
 
 def chosen_scan(ct: ImageSource | Series, series: str | int | None, phase: str | float | None) -> Volume | Series:

@@ -132,6 +132,10 @@ class Result:
     automatic: Self | None = field(default=None, repr=False, kw_only=True)
     cycle: Cycle | None = field(default=None, repr=False, kw_only=True)
 
+    @property
+    def edited(self) -> bool:
+        return self.automatic is not None
+
     def is_edited(self, key: str) -> bool:
         """Whether a reader's edits have changed this measurement."""
         if self.automatic is None:
@@ -192,6 +196,10 @@ class ValveResult(Result):
     @property
     def valve_type(self) -> ValveType | None:
         return self.choices.valve_type or self.found_type
+
+    @property
+    def edited(self) -> bool:
+        return super().edited or self.edited_annulus_lps is not None
 
     @property
     def edited_annulus_lps(self) -> Array | None:

@@ -1,1 +1,1 @@
-"""The logic and the panel of AorticValveSeg. Only `panel`, `table` and `live` need Qt."""
+"""The logic and the panel of AorticValveSeg."""

@@ -15,6 +15,7 @@ from cardioseg.choices import Choices
 from cardioseg.errors import InputError, UnmeasurableError
 from cardioseg.geometry.frame import Array
 from cardioseg.geometry.volume import Volume
+from cardioseg.io.hounsfield import without_padding
 from cardioseg.io.images import checksum
 from cardioseg.io.summary import summarise, valve_from_summary
 from cardioseg.measure.catalogue import ENTRIES
@@ -207,7 +208,7 @@ class ValveCase(Case[ValveResult]):
         if self._automatic is None:
             stored, kept = valve_from_summary(self.store.read("automatic")), self.store.automaticLabels()
             labels = Volume(kept.array.copy(), kept.grid)
-            scan = Scan.around(nodes.read_volume(self.scanNode), labels, stored.scan.axes)
+            scan = Scan.around(without_padding(nodes.read_volume(self.scanNode)), labels, stored.scan.axes)
             valve = Valve(labels, stored.landmarks_lps, choices=stored.choices)
             self._automatic = remeasured(replace(stored, scan=scan), valve)
         return self._automatic

@@ -13,8 +13,8 @@ from cardioseg.errors import InputError
 from cardioseg.geometry.frame import Array
 from cardioseg.io.images import checksum
 from cardioseg.io.summary import summarise, valve_from_summary
-from cardioseg.measure.job import open_valve
 from cardioseg.measure.result import opened_for_reader, refused
+from cardioseg.measure.saved_valve import open_valve
 from cardioseg.measure.valve_cycle import valve_cycle
 from cardioseg.phases import phase_title
 from cardioseg.results import ValveResult
@@ -22,9 +22,7 @@ from cardioseg.scene import installer, nodes, scans, sequences, weights_setting
 from cardioseg.scene.cycles import Cycles
 from cardioseg.scene.logic import EditsWouldBeLostError, Folder, Logic
 from cardioseg.scene.nodes import Node
-from cardioseg.scene.worker_client import Job, Step, Worker, finish, shared_worker
-
-__all__ = ["AorticValveSegLogic", "EditsWouldBeLostError"]
+from cardioseg.scene.worker_client import Job, Step, finish, shared_worker
 
 
 def _inScan(volume: Node, worldPoints: Sequence[Sequence[float]]) -> Array:
@@ -51,9 +49,9 @@ class AorticValveSegLogic(Logic[ValveCase, ValveResult]):
 
     RESULT = ValveResult
 
-    def __init__(self, worker: Worker | None = None) -> None:
+    def __init__(self) -> None:
         cycles = Cycles(registry(), valve_cycle, valve_from_summary, lambda origin, why: refused(origin, [why]))
-        super().__init__(worker or shared_worker(), registry(), cycles)
+        super().__init__(shared_worker(), registry(), cycles)
 
     def run(
         self,

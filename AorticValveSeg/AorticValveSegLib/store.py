@@ -2,14 +2,14 @@
 
 from typing import ClassVar
 
-from cardioseg.anatomy import CUSPS, LUMEN
+from cardioseg.anatomy import ANNULUS_COLOUR, CUSPS, LUMEN, VIRTUAL_VALVE_COLOUR
 from cardioseg.scene.nodes import Node
 from cardioseg.scene.store import Store, stylePoints
 
 _POINT_STYLES = {
     "landmarks": ((1.0, 0.45, 0.1), 2.0),
     "margins": ((0.85, 0.45, 1.0), 1.6),
-    "annulus": ((0.1, 0.9, 0.95), 1.1),
+    "annulus": (ANNULUS_COLOUR, 1.1),
 }
 
 
@@ -34,7 +34,7 @@ class ValveStore(Store):
             display.SetColor(1.0, 1.0, 0.95)
             display.SetScalarVisibility(False)
         elif role == "virtualValve":
-            display.SetColor(0.75, 0.6, 1.0)
+            display.SetColor(VIRTUAL_VALVE_COLOUR)
             display.SetOpacity(0.45)
             display.SetBackfaceCulling(False)
             display.SetSliceIntersectionThickness(2)

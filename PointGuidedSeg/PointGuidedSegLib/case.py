@@ -11,6 +11,7 @@ from cardioseg.anatomy import CHAMBERS
 from cardioseg.errors import InputError
 from cardioseg.geometry.frame import Frame
 from cardioseg.geometry.volume import Grid, Volume
+from cardioseg.io.hounsfield import without_padding
 from cardioseg.io.images import checksum
 from cardioseg.io.summary import chambers_from_summary, summarise
 from cardioseg.measure.chambers import for_body, measured
@@ -223,7 +224,7 @@ class ChamberCase(Case[ChambersResult]):
         if self.painted:
             withheld = {key: reason for key, reason in automatic.withheld.items() if key not in self.painted}
             edited = replace(automatic, labels=segments, withheld=withheld)
-            result = replace(measured(edited, nodes.read_volume(self.scanNode)), automatic=automatic)
+            result = replace(measured(edited, without_padding(nodes.read_volume(self.scanNode))), automatic=automatic)
         self._result = for_body(result, self.body) if automatic.measurements else result
         self._segments, self._measured = segments, self._seen
         if not self.isOutdated:

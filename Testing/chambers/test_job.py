@@ -187,3 +187,10 @@ def test_a_real_abdomen_has_no_chambers(real_data, name):
 @pytest.mark.parametrize("name", ["plain_lidc", "plain_rider"])
 def test_real_scans_without_contrast_are_refused(real_data, name):
     assert segment_chambers(read_ct(real_data[0] / real_data[1][name]["path"])).status == "refused"
+
+
+def test_a_chamber_cut_by_padding_of_any_value_has_no_volume(heart):
+    lowest = heart.truth.labels.mask(LV.label).filled_lps()[:, 2].min()
+    padded = heart.ct.array.copy()
+    padded[: int(heart.ct.grid.to_index(np.array([0, 0, lowest + 15]))[0])] = 0
+    assert volumes(segment_chambers(Volume(padded, heart.ct.grid)))["lv"] is None

@@ -60,7 +60,9 @@ def test_a_plane_holds_its_corners_and_faces_the_given_side(rng):
 def test_a_spline_through_points_of_a_circle_has_its_perimeter(radius, count):
     angles = np.linspace(0, 2 * np.pi, count + 1)  # the last point repeats the first, as some tools write it
     controls = radius * np.column_stack([np.cos(angles), np.sin(angles)])
-    assert length(closed_spline(controls), closed=True) == pytest.approx(2 * np.pi * radius, rel=2e-3)
+    assert length(np.vstack([spline := closed_spline(controls), spline[0]])) == pytest.approx(
+        2 * np.pi * radius, rel=2e-3
+    )
 
 
 @given(generators)

@@ -204,3 +204,9 @@ def test_real_scans_are_refused_for_the_right_reason(real_data, name, code):
 def test_a_real_abdomen_has_no_heart(real_data):
     image = sitk.ReadImage(real_data[0] / real_data[1]["pancreatic_rt"]["path"])
     assert codes(segment_valve(image[:, :, :90])) == ["no_heart"]
+
+
+def test_a_refusal_records_what_was_asked_and_what_was_recognised(ct):
+    """A batch takes a result with other choices than it asked for as one that has yet to run."""
+    refusal = segment_valve(ct, valve_type="prosthesis", calcium_threshold_hu=850)
+    assert (refusal.status, refusal.choices.calcium_threshold_hu, refusal.found_type) == ("refused", 850, TRICUSPID)

@@ -18,7 +18,7 @@ class _Jobs:
 
 
 def main() -> None:
-    from cardioseg.worker import open_channel, serve
+    from cardioseg.channel import open_channel, serve
 
     serve(_Jobs(), *open_channel())
 

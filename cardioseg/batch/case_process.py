@@ -9,8 +9,8 @@ GRACE_S = 10
 
 
 def main() -> None:
+    from cardioseg.channel import open_channel
     from cardioseg.errors import InputError
-    from cardioseg.worker import open_channel
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the coordinator's to handle
     requests, reply = open_channel()

@@ -21,8 +21,6 @@ from cardioseg.io.review import Review, is_corrected
 from cardioseg.report.folder import save
 from cardioseg.results import Result
 
-JOBS = ("valve", "chambers")
-
 _FORMAT = 1
 
 
@@ -85,7 +83,8 @@ class Batch:
                 if files := case.redrawn(folder, summary):
                     raise InputError(f"{files[0]} of {name} was changed after the job; save it as a correction")
             for folder, summary in summaries.items():
-                corrected = is_corrected(summary) or (summary.get("review") or {}).get("state") == "corrected"
+                earlier = Review.of(summary)
+                corrected = is_corrected(summary) or (earlier and earlier.state == "corrected")
                 case.write_review(folder, Review("corrected" if corrected else "accepted", note))
         return self.publish()
 

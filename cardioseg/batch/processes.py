@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from cardioseg.batch.record import CRASHED, TIMED_OUT, Trouble
 from cardioseg.batch.task import Task
+from cardioseg.channel import NO_WINDOW
 from cardioseg.errors import InputError
-from cardioseg.worker import NO_WINDOW
 
 COMMAND = [sys.executable, str(Path(__file__).with_name("case_process.py"))]
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from os import PathLike
 from pathlib import Path
@@ -11,7 +11,7 @@ from cardioseg import __version__
 from cardioseg.batch import layout
 from cardioseg.batch.cases import Case, case_folder
 from cardioseg.batch.cluster import Cluster
-from cardioseg.batch.folder import JOBS, Batch, open_batch
+from cardioseg.batch.folder import Batch, open_batch
 from cardioseg.batch.local import Local
 from cardioseg.batch.outcome import read_outcomes
 from cardioseg.batch.processes import Ending
@@ -21,8 +21,7 @@ from cardioseg.batch.sources import find_cases
 from cardioseg.batch.task import Settings, Task, weights_checksums
 from cardioseg.choices import Choices
 from cardioseg.errors import InputError
-
-Progress = Callable[[str, float], None]
+from cardioseg.jobs import JOBS, Progress
 
 _PUBLISH_EVERY_S = 15.0
 _LONGEST_TIMEOUT_MINUTES = 7 * 24 * 60

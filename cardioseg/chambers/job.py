@@ -13,16 +13,13 @@ from cardioseg.geometry.volume import Volume
 from cardioseg.io.images import ImageSource
 from cardioseg.io.listing import Series
 from cardioseg.io.points import PointSource, read_points
+from cardioseg.jobs import Progress, unwatched
 from cardioseg.measure.chamber_cycle import chamber_cycle
 from cardioseg.measure.chambers import for_body
-from cardioseg.networks.loaded import Networks, Progress, with_networks
+from cardioseg.networks.loaded import Networks, with_networks
 from cardioseg.networks.presets import STAGES_RUN_BY
 from cardioseg.phases import chosen_scan, over_phases
 from cardioseg.results import Body, ChambersResult
-
-
-def _unwatched(_stage: str, _done: float) -> None:
-    pass
 
 
 def segment_chambers(
@@ -41,7 +38,7 @@ def segment_chambers(
     weight_kg: float | None = None,
     device: str = "auto",
     weights: str | PathLike[str] | None = None,
-    progress: Progress = _unwatched,
+    progress: Progress = unwatched,
 ) -> ChambersResult:
     """Segment the four heart chambers, and give their volumes.
 
@@ -106,7 +103,7 @@ class Session:
         shape_only: bool,
         device: str,
         weights: str | PathLike[str] | None,
-        progress: Progress = _unwatched,
+        progress: Progress = unwatched,
         strict: bool = False,
     ) -> ChambersResult:
         """With `strict`, points that are of no use raise an error. Otherwise they leave their chamber empty."""

@@ -15,10 +15,12 @@ from cardioseg.chambers.regions import Region
 from cardioseg.chambers.survey import LEAST_BLOOD_HU, Survey, survey
 from cardioseg.chambers.views import Shape
 from cardioseg.geometry.frame import Array
-from cardioseg.geometry.volume import Volume
+from cardioseg.geometry.volume import Grid, Volume
+from cardioseg.io.hounsfield import not_hounsfield, without_padding
 from cardioseg.io.images import checksum
+from cardioseg.jobs import Progress
 from cardioseg.measure.chambers import measured
-from cardioseg.networks.loaded import Networks, Progress
+from cardioseg.networks.loaded import Networks
 from cardioseg.results import ChambersResult, Finding, Provenance
 from cardioseg.tensors import to_array
 
@@ -45,12 +47,16 @@ class Segmenter:
     def __init__(self, ct: Volume, networks: Networks) -> None:
         self.ct, self.networks = ct, networks
         self._checksum = checksum(ct)
-        self._shape_of = functools.lru_cache(maxsize=16)(self._new_shape)
+        self._shape_of = functools.lru_cache(maxsize=16)(functools.partial(_shape, networks, ct.grid))
+
+    @functools.cached_property
+    def _unpadded(self) -> Volume:
+        return without_padding(self.ct)
 
     @functools.cached_property
     @torch.inference_mode()
     def survey(self) -> Survey | Finding:
-        return survey(self.ct, self.networks)
+        return not_hounsfield(self.ct) or survey(self._unpadded, self.networks)
 
     @torch.inference_mode()
     def faults(self, points: Points, *, shape_only: bool) -> dict[Chamber, str]:
@@ -99,7 +105,7 @@ class Segmenter:
             hints_lps={c.key: region.hint_lps(outcome.used.get(c, np.zeros((0, 3)))) for c, region in regions.items()},
             withheld={chamber.key: reason for chamber, reason in (outcome.withheld | faults).items()},
         )
-        return measured(result, self.ct)
+        return measured(result, self._unpadded)
 
     def _alone(self, points: Points, outside: Strays) -> _Outcome:
         """The method of the paper: each chamber from its own points."""
@@ -159,13 +165,14 @@ class Segmenter:
     def _shapes(self, points: Points) -> dict[Chamber, tuple[Shape, Region | None]]:
         return {c: self._shape_of(c, own.tobytes()) for c, own in points.items() if not checks.shapeless(own)}
 
-    def _new_shape(self, chamber: Chamber, points: bytes) -> tuple[Shape, Region | None]:
-        shape = Shape.through(np.frombuffer(points).reshape(-1, 3), self.networks.by_stage[chamber.key], self.ct.grid)
-        return shape, Region.of(to_array(shape.logits), shape.grid)
-
     @staticmethod
     def _strays(points: Points, outside: Strays, regions: Mapping[Chamber, Region], *, imaged: bool) -> Strays:
         return {c: checks.strays(c, own, regions, imaged=imaged) | outside[c] for c, own in points.items()}
+
+
+def _shape(networks: Networks, scan: Grid, chamber: Chamber, points: bytes) -> tuple[Shape, Region | None]:
+    shape = Shape.through(np.frombuffer(points).reshape(-1, 3), networks.by_stage[chamber.key], scan)
+    return shape, Region.of(to_array(shape.logits), shape.grid)
 
 
 def _kept(points: Points, strays: Strays) -> dict[Chamber, Array]:

@@ -13,7 +13,6 @@ from cardioseg.chambers import views
 from cardioseg.chambers.regions import Region
 from cardioseg.geometry.frame import Array, Frame
 from cardioseg.geometry.volume import Grid, Volume
-from cardioseg.io.hounsfield import not_hounsfield, without_padding
 from cardioseg.networks.loaded import Networks
 from cardioseg.networks.sampling import view
 from cardioseg.results import Finding
@@ -69,9 +68,6 @@ class Survey:
 
 def survey(ct: Volume, networks: Networks) -> Survey | Finding:
     """The chambers of a contrast CT, or the reason why the image gives no help."""
-    if finding := not_hounsfield(ct):
-        return finding
-    ct = without_padding(ct)
     plan, (probabilities, searched) = networks.by_stage["joint"].plan, networks.search(ct)
     located = {chamber: Volume(to_array(probabilities[chamber.label]), searched) for chamber in CHAMBERS}
     grid = Grid.centred(Frame(_heart_centre(located.values()), np.eye(3)), plan.shape, plan.spacing_mm * _FIRST_ZOOM)

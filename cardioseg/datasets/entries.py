@@ -10,8 +10,8 @@ from cardioseg.geometry.volume import Volume
 from cardioseg.io import case
 from cardioseg.io.images import find_series
 from cardioseg.io.review import Review
+from cardioseg.jobs import JOBS
 
-JOBS = ("valve", "chambers")
 _SCANS = (case.CT, "ct.nii", "ct.nrrd", "ct.mha")
 _ONLY_CASE = "case"
 

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from cardioseg.datasets.entries import JOBS, Entry, find_entries
+from cardioseg.datasets.entries import Entry, find_entries
 from cardioseg.datasets.facts import Stated, facts_of, read_stated
 from cardioseg.datasets.reading import read_result
 from cardioseg.errors import InputError
@@ -14,6 +14,7 @@ from cardioseg.evaluation.files import require_room, write_evaluation
 from cardioseg.evaluation.tables import Tables
 from cardioseg.io.hounsfield import without_padding
 from cardioseg.io.tables import one_line
+from cardioseg.jobs import JOBS
 from cardioseg.results import Result
 
 Folder = str | PathLike[str]

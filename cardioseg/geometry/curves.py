@@ -12,8 +12,8 @@ def distances_along(curve: Array) -> Array:
     return np.append(0, np.linalg.norm(np.diff(curve, axis=0), axis=1).cumsum())
 
 
-def length(curve: Array, *, closed: bool = False) -> float:
-    return float(distances_along(np.vstack([curve, curve[:1]]) if closed else curve)[-1])
+def length(curve: Array) -> float:
+    return float(distances_along(curve)[-1])
 
 
 def at_fractions(curve: Array, fractions: Array) -> Array:

@@ -1,6 +1,5 @@
 """A job's folder: what is in it, and how it is replaced without losing anything."""
 
-import csv
 import json
 import shutil
 from collections.abc import Callable
@@ -15,10 +14,11 @@ from cardioseg.errors import InputError, ResultInTheWayError
 from cardioseg.io.files import draft_name, file_checksum, place_for_earlier, write_whole
 from cardioseg.io.images import read_grid, write_volume
 from cardioseg.io.markups import write_annulus, write_landmarks, write_positions
+from cardioseg.io.measurement_table import write_table
 from cardioseg.io.review import Effort, Review, is_drawing
 from cardioseg.io.segmentation import write_segmentation
 from cardioseg.io.summary import summarise
-from cardioseg.results import ChambersResult, Measurement, Result, ValveResult
+from cardioseg.results import ChambersResult, Result, ValveResult
 
 SEGMENTATION, LABELS = "segmentation.seg.nrrd", "labels.nii.gz"
 LANDMARKS, ANNULUS = "landmarks.mrk.json", "annulus.mrk.json"
@@ -113,9 +113,8 @@ def redrawn(folder: Path, summary: Summary) -> list[str]:
     return [name for name in files if (folder / name).is_file() and file_checksum(folder / name) != files[name]]
 
 
-def write_review(folder: Path, review: Review | None) -> None:
-    """Record a verdict in a job's folder, or take it back."""
-    _write_summary(load_summary(folder) | {"review": review and asdict(review)}, folder)
+def write_review(folder: Path, review: Review) -> None:
+    _write_summary(load_summary(folder) | {"review": asdict(review)}, folder)
 
 
 def _carry_users_files(folder: Path, draft: Path) -> None:
@@ -201,7 +200,7 @@ def _write(result: Result, folder: Path, add_pages: AddPages | None = None) -> N
     for index, phase in enumerate(result.cycle.results if result.cycle else ()):
         _write(phase, folder / Cycle.folder_name(index), add_pages)
     if result.labels is not None:
-        _write_table(result, folder / TABLE)
+        write_table(result, folder / TABLE)
     _write_summary(summarise(result) | {"review": None, "files": checksums(folder)}, folder)
 
 
@@ -227,19 +226,3 @@ def _write_markups(result: Result, folder: Path) -> None:
         write_landmarks(result.landmarks_lps, folder / LANDMARKS)
         if result.annulus is not None:
             write_annulus(result.annulus, folder / ANNULUS)
-
-
-def _write_table(result: Result, path: Path) -> None:
-    def text(measurement: Measurement) -> str:
-        return "" if measurement.value is None else f"{measurement.value:.2f}"
-
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["measurement", "value", "unit", "reason", "edited", "automatic", "note"])
-        for key, measurement in result.measurements.items():
-            edit = (
-                ["yes", text(result.automatic.measurements[key])]
-                if result.automatic and result.is_edited(key)
-                else ["no", ""]
-            )
-            writer.writerow([key, text(measurement), measurement.unit, measurement.reason, *edit, measurement.note])

@@ -25,10 +25,6 @@ class _Voxels:
     index: int | None
     is_list: bool
 
-    @property
-    def files(self) -> tuple[Path, ...]:
-        return (self.source,) if isinstance(self.source, Path) else ()
-
     def grid(self) -> Grid:
         return self.spatial
 

@@ -37,7 +37,7 @@ def list_series(source: ScanSource) -> tuple[Series, ...]:
 
 
 def find_series(source: ScanSource, *, series: str | int | None = None, phase: str | float | None = None) -> Series:
-    """The series that `read_ct` would take, with all its phases unless one is named. Only headers are read."""
+    """The series that a job would take, with all its phases unless one is named. Only headers are read."""
     return choose(list_series(source), series, phase)
 
 

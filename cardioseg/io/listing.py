@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Protocol
 
 from cardioseg.cycle import Moment
@@ -21,9 +20,6 @@ PATIENT_POSITIONS = frozenset(
 
 class Voxels(Protocol):
     """One volume that has not been read yet. Both methods may raise an `InputError`."""
-
-    @property
-    def files(self) -> tuple[Path, ...]: ...
 
     def grid(self) -> Grid: ...
 
@@ -100,7 +96,7 @@ class Series:
         key: What `series=` takes: `5`; `5-14` for several series; `5a` and `5b` where a number is not unique.
         phases: Empty if it is `unusable`, which then says why.
         patient: Counted from 1 within the source, as is `study`.
-        shape: Slices, rows and columns of the first phase.
+        shape: Slices, rows and columns of the phase with the most slices.
         slice_mm: The greater of its slices' thickness and their usual distance.
         contrast: Whether the header names a contrast agent.
         derived: Whether the header calls it a reformat or other derived image.
@@ -121,10 +117,6 @@ class Series:
     @property
     def gated(self) -> bool:
         return any(phase.percent is not None or phase.delay_ms is not None for phase in self.phases)
-
-    @property
-    def files(self) -> tuple[Path, ...]:
-        return tuple(sorted({file for phase in self.phases for file in phase.voxels.files}))
 
     def __str__(self) -> str:
         if self.unusable:

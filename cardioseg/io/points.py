@@ -63,8 +63,8 @@ def _read_table(text: str, *, is_fcsv: bool) -> Array:
         if wrong and cells[0].startswith("#"):
             remarks.append(" ".join(cells))
         elif not unplaced and not {cell.strip("()[]") for cell in wanted} <= {"", "mm"}:
-            if names and not is_fcsv and any(cells[len(names) :]):  # as decimal commas do between commas
-                raise InputError(f"line {line} has {len(cells)} cells under {len(names)} headings")
+            if names and not is_fcsv:
+                tables.require_fitting(line, cells, names)
             if summed := [cell for cell in cells if tables.TOTAL.fullmatch(cell)]:
                 raise InputError(f"line {line} is a {summed[0]!r}, not a point; delete it")
             if wrong:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal
 
+from cardioseg.jobs import JOBS
+
 _DRAWN = (".nrrd", ".nii.gz", ".mrk.json")
-_AUTOMATIC_JOBS = ("valve", "chambers")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Effort(IntEnum):
 
 def is_corrected(summary: Mapping[str, Any]) -> bool:
     """Whether the labels or landmarks are a reader's, or at any rate not the networks'."""
-    return bool(summary["edited"]) or summary["job"] not in _AUTOMATIC_JOBS
+    return bool(summary["edited"]) or summary["job"] not in JOBS
 
 
 def has_points(summary: Mapping[str, Any]) -> bool:

@@ -40,13 +40,12 @@ def summarise(result: Result) -> dict[str, Any]:
         "format": FORMAT,
         "version": __version__,
         "status": result.status,
-        "edited": result.automatic is not None,
+        "edited": result.edited,
         "findings": [asdict(finding) for finding in result.findings],
         "measurements": measurements,
     }
     if isinstance(result, ValveResult):
         summary |= {
-            "edited": summary["edited"] or result.edited_annulus_lps is not None,
             "landmarks_lps_mm": _lists(result.landmarks_lps),
             "coarse_landmarks_lps_mm": _lists(result.coarse_landmarks_lps),
             "scanner_axes_lps": result.scan.axes.T.tolist(),

@@ -1,1 +1,1 @@
-"""Measurements from labels and landmarks alone. Nothing here needs torch or the CT."""
+"""Measurements and their checks. Nothing here needs torch."""

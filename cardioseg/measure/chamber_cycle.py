@@ -43,7 +43,7 @@ def spans_cycle(percents: Sequence[float | None], lv_ml: Sequence[float | None])
 
 
 def chamber_cycle(moments: Sequence[Moment], results: Sequence[ChambersResult], pins: Pins) -> ChambersResult:
-    fixed = {name: index for name in PINS if (index := pinned(moments, pins, name)) is not None}
+    fixed = pinned(moments, pins)
     lv_ml = [result.measurements[volume_key(LV)].value for result in results]
     spans = spans_cycle([moment.percent for moment in moments], lv_ml)
     measurements: dict[str, Measurement] = {}

@@ -9,12 +9,13 @@ from scipy.spatial import KDTree
 from cardioseg.anatomy import COMMISSURES, CUSPS, LANDMARK_TITLES, OSTIA, PROSTHESIS, TRICUSPID, TWO_SINUS
 from cardioseg.errors import UnmeasurableError
 from cardioseg.geometry.curves import length
+from cardioseg.io.choice import THIN_MM
 from cardioseg.measure.parts import CALCIUM, CONTOUR, CUSP_COUNT, EVERYTHING, SIZING, SUPINE
 from cardioseg.measure.valve import Valve
 from cardioseg.results import Finding
 
 _WEAK_LUMEN_HU = 250.0
-_THICK_SLICE_MM, _TOO_THICK_MM = 1.25, 2.01
+_TOO_THICK_MM = 2.01
 _BLURRED_MM, _TOO_BLURRED_MM = 1.8, 2.6
 _MOST_MOTTLING = 0.115
 _METAL_HU, _LEAST_METAL_MM3, _NEAR_METAL_MM = 2800.0, 2.0, 10.0
@@ -71,7 +72,7 @@ def _thick(code: str, thickness_mm: float) -> Iterator[Finding]:
     if thickness_mm > _TOO_THICK_MM:
         message = f"Slices of {thickness_mm:.1f} mm cannot show a cusp, or size a valve."
         yield Finding(code, message, (*_CUSP_SURFACES, SIZING))
-    elif thickness_mm > _THICK_SLICE_MM:
+    elif thickness_mm > THIN_MM:
         yield Finding(code, f"Voxels of {thickness_mm:.1f} mm are too coarse to show the cusps well.")
 
 

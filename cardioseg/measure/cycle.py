@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cardioseg.cycle import Cycle, Moment
+from cardioseg.cycle import PINS, Cycle, Moment
 from cardioseg.io import case
 from cardioseg.io.summary import cycle_from_summary
 from cardioseg.results import Finding, Measurement, Result
@@ -18,8 +18,9 @@ Pins = Mapping[str, str | None]
 Combine = Callable[[Sequence[Moment], Sequence[R], Pins], R]
 
 
-def pinned(moments: Sequence[Moment], pins: Pins, name: str) -> int | None:
-    return next((index for index, moment in enumerate(moments) if moment.key == pins.get(name)), None)
+def pinned(moments: Sequence[Moment], pins: Pins) -> dict[str, int]:
+    """The index of each phase that the user has chosen."""
+    return {name: index for name in PINS for index, moment in enumerate(moments) if moment.key == pins.get(name)}
 
 
 def named(measurement: Measurement, moment: Moment) -> Measurement:

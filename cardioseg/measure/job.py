@@ -1,4 +1,4 @@
-"""Measuring files, as users call it: any labels and landmarks, or a saved result."""
+"""Measuring any labels and landmarks, as users call it."""
 
 import hashlib
 from collections.abc import Mapping
@@ -22,13 +22,10 @@ from cardioseg.io.images import ImageSource, checksum, read_ct, read_grid
 from cardioseg.io.markups import read_annulus, read_landmarks
 from cardioseg.io.segmentation import read_labels
 from cardioseg.io.summary import valve_from_summary
-from cardioseg.measure.catalogue import FROM_VOXELS
 from cardioseg.measure.checks import of_series
-from cardioseg.measure.cycle import reopened
 from cardioseg.measure.parts import CALCIUM
-from cardioseg.measure.result import SEGMENTS_CHANGED, measured, remeasured, standing
+from cardioseg.measure.result import measured, standing
 from cardioseg.measure.valve import Valve
-from cardioseg.measure.valve_cycle import valve_cycle
 from cardioseg.results import Finding, Landmarks, Provenance, Scan, ValveResult
 
 _FARTHEST_LANDMARKS_MM = 8.0
@@ -70,7 +67,7 @@ def measure_valve(
 
     markups = np.vstack([*points.values(), *([] if contour is None else contour)])
     inputs = {"segmentation": checksum(labels), "markups": hashlib.sha256(markups.tobytes()).hexdigest()}
-    scan, findings, tags = Scan(_grid_beside(segmentation)), list[Finding](), dict[str, str]()
+    scan, findings, tags = Scan(grid_beside(segmentation)), list[Finding](), dict[str, str]()
     if beside:
         scan, findings = replace(scan, axes=beside.scan.axes), standing(beside, points)
         inputs |= {name: digest for name, digest in beside.provenance.inputs.items() if name == "ct"}
@@ -91,34 +88,6 @@ def measure_valve(
     return measured(valve, Provenance("measure", inputs, {}, tags), list(dict.fromkeys([*findings, *of_series(tags)])))
 
 
-def open_valve(case_folder: str | PathLike[str]) -> ValveResult:
-    """Read a saved result, from a case's folder or its `valve` folder. The values are measured afresh.
-
-    Raises:
-        InputError: The folder holds no result, or only a refusal.
-    """
-    if cycle := reopened(Path(case_folder), ValveResult.FOLDER, open_valve, valve_from_summary, valve_cycle):
-        return cycle
-    folder, stored, changed = case.read_summary(Path(case_folder), ValveResult.FOLDER, valve_from_summary)
-    labels = read_labels(folder / case.SEGMENTATION, may_be_empty=True)
-    landmarks = read_landmarks(folder / case.LANDMARKS) if stored.landmarks_lps else {}
-    valve = Valve(labels, landmarks, edited_contour(folder), choices=stored.choices)
-    # The CT is not at hand. What rests on it stands as it was stored, unless the files have changed since.
-    calcium = {key: stored.measurements[key] for key in FROM_VOXELS}
-    known = {} if changed & {case.SEGMENTATION, case.LANDMARKS, case.ANNULUS} else calcium
-    if (folder / case.AUTOMATIC).is_dir():
-        automatic = open_valve(folder / case.AUTOMATIC)
-        now = remeasured(replace(automatic, findings=tuple(standing(stored, landmarks))), valve, known=known)
-        return replace(now, automatic=automatic)
-    stored = replace(stored, scan=replace(stored.scan, grid=_grid_beside(folder / case.SEGMENTATION)))
-    if case.SEGMENTATION in changed:
-        stored = replace(stored, findings=(*stored.findings, SEGMENTS_CHANGED))
-    if changed & {case.LANDMARKS, case.ANNULUS}:
-        before = Valve(labels, stored.landmarks_lps, choices=stored.choices)
-        return remeasured(remeasured(stored, before), valve, edited=True, known=known)
-    return remeasured(stored, valve, known=known)
-
-
 def edited_contour(folder: Path) -> Array | None:
     annulus = read_annulus(folder / case.ANNULUS) if (folder / case.ANNULUS).exists() else None
     return annulus.points_lps if annulus and annulus.edited else None
@@ -132,7 +101,7 @@ def _result_beside(segmentation: ImageSource) -> ValveResult | None:
     return None
 
 
-def _grid_beside(segmentation: ImageSource) -> Grid | None:
+def grid_beside(segmentation: ImageSource) -> Grid | None:
     """In a job's folder, the label map next to the segmentation still knows the CT's grid."""
     if isinstance(segmentation, str | PathLike) and Path(segmentation).name == case.SEGMENTATION:
         beside = Path(segmentation).with_name(case.LABELS)

@@ -10,6 +10,7 @@ from cardioseg.anatomy import COMMISSURES, OSTIA
 from cardioseg.choices import Choices
 from cardioseg.errors import UnmeasurableError
 from cardioseg.geometry.volume import Volume
+from cardioseg.io.hounsfield import without_padding
 from cardioseg.measure.catalogue import ENTRIES, Entry
 from cardioseg.measure.checks import BEYOND_CONFIRMING, OVERRULED, checked, of_series
 from cardioseg.measure.parts import EVERYTHING
@@ -121,7 +122,9 @@ def opened_for_reader(refusal: ValveResult, ct: Volume) -> ValveResult:
     """A refused scan as a valve without labels, and with the coarse landmarks if there are any, to go on from."""
     labels = Volume.blank(ct.grid)
     return remeasured(
-        replace(refusal, scan=Scan.around(ct, labels), findings=(*refusal.findings, *of_series(ct.tags))),
+        replace(
+            refusal, scan=Scan.around(without_padding(ct), labels), findings=(*refusal.findings, *of_series(ct.tags))
+        ),
         Valve(labels, refusal.coarse_landmarks_lps),
     )
 

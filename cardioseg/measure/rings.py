@@ -9,6 +9,8 @@ from cardioseg.geometry.frame import Array, Frame, unit
 from cardioseg.geometry.section import Section
 from cardioseg.geometry.volume import Grid, Volume
 
+ANNULUS_SMOOTHING_DEGREES = 12.0
+
 _RAYS = 240
 _STEP_MM = 0.25
 _REACH_MM = 50.0

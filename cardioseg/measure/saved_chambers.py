@@ -36,7 +36,10 @@ def open_chambers(case_folder: str | PathLike[str]) -> ChambersResult:
         drawn = (earlier / case.SEGMENTATION).exists()
         automatic = open_chambers(earlier) if drawn else chambers_from_summary(case.load_summary(earlier))
     stored = replace(
-        stored, labels=read_labels(folder / case.SEGMENTATION, CHAMBERS), ct_grid=grid, automatic=automatic
+        stored,
+        labels=read_labels(folder / case.SEGMENTATION, CHAMBERS, may_be_empty=True),
+        ct_grid=grid,
+        automatic=automatic,
     )
     if case.SEGMENTATION not in changed:
         return stored

@@ -94,7 +94,9 @@ class Valve:
     def annulus(self) -> Annulus:
         if self.edited_annulus_lps is not None:
             return Annulus(self.edited_annulus_lps, edited=True)
-        contour = self._section(rings.section, self.annular_plane, smoothing_degrees=12).outline_lps
+        contour = self._section(
+            rings.section, self.annular_plane, smoothing_degrees=rings.ANNULUS_SMOOTHING_DEGREES
+        ).outline_lps
         return Annulus(contour[:: len(contour) // _ANNULUS_CONTROLS])
 
     def _section(self, how: Callable[..., Section], plane: Frame, **options: float) -> Section:
@@ -135,7 +137,7 @@ class Valve:
     @cached_property
     def lvot_section(self) -> Section:
         level = self.annular_plane.raised(-self.lvot_depth_mm)
-        return self._section(rings.section, level, smoothing_degrees=12)
+        return self._section(rings.section, level, smoothing_degrees=rings.ANNULUS_SMOOTHING_DEGREES)
 
     @cached_property
     def commissure_section(self) -> Section:

@@ -29,7 +29,7 @@ def valve_cycle(moments: Sequence[Moment], results: Sequence[ValveResult], pins:
         return whole(refusal, cycle, refusal.measurements, {results.index(refusal): refusal.findings}, [], valve_cycle)
 
     areas, openings = ([result.measurements[key].value or 0.0 for result in results] for key in (_AREA, _OPENING))
-    fixed = {name: index for name in PINS if (index := pinned(moments, pins, name)) is not None}
+    fixed = pinned(moments, pins)
     sharp = _sharpest(results, [index for index in usable if areas[index]] or usable)
     systole = fixed.get("systole", max(sharp, key=areas.__getitem__))
     diastole = fixed.get("diastole", _closed_phase(moments, results, systole))

@@ -1,7 +1,6 @@
 """A job's networks, loaded once and kept, on the best device that works."""
 
 import functools
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
@@ -14,6 +13,7 @@ from torch import Tensor
 
 from cardioseg.errors import InputError
 from cardioseg.geometry.volume import Grid, Volume
+from cardioseg.io.files import file_checksum
 from cardioseg.networks.device import choose_device, first_line
 from cardioseg.networks.network import Network
 from cardioseg.networks.presets import SHIPPED, weights_file
@@ -21,9 +21,6 @@ from cardioseg.networks.sampling import absolute_greys, view
 from cardioseg.networks.weights import load_network
 
 T = TypeVar("T")
-
-Progress = Callable[[str, float], None]
-"""Called with the name of the stage that is starting, and the fraction of the job that is done."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,5 +62,5 @@ def with_networks(
 def _load(folder: Path, stages: tuple[str, ...], device: torch.device, _file_times: tuple[int, ...]) -> Networks:
     files = {stage: weights_file(folder, stage) for stage in stages}
     networks = {stage: load_network(path).to(device) for stage, path in files.items()}
-    checksums = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files.values()}
+    checksums = {path.name: file_checksum(path) for path in files.values()}
     return Networks(networks, checksums, device)

@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from cardioseg.errors import InputError
+from cardioseg.io.files import write_whole
 from cardioseg.networks.landmarks import SpatialConfigurationNet
 from cardioseg.networks.network import Network
 from cardioseg.networks.presets import Plan
@@ -24,9 +25,7 @@ def build(plan: Plan) -> Network:
 
 def save_network(network: Network, path: Path, provenance: dict[str, str]) -> None:
     tensors = {name: value.half().cpu().contiguous() for name, value in network.state_dict().items()}
-    draft = path.with_suffix(".draft")
-    draft.write_bytes(save(tensors, metadata={"plan": json.dumps(asdict(network.plan)), **provenance}))
-    draft.replace(path)
+    write_whole(path, save(tensors, metadata={"plan": json.dumps(asdict(network.plan)), **provenance}))
 
 
 def provenance_of(path: Path) -> dict[str, str]:

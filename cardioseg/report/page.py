@@ -31,7 +31,7 @@ def page(
         "series": settings.get("series_number", "not known"),
         "phase": settings.get("phase", "not known"),
         "status": result.status,
-        "verdict": " · ".join([_STATUS[result.status] + (", edited by a reader" if result.automatic else ""), *facts]),
+        "verdict": " · ".join([_STATUS[result.status] + (", edited by a reader" if result.edited else ""), *facts]),
         "limits": limits,
         "versions": f"CardioSeg {__version__}, job {result.provenance.job}. Weights: {weights or 'none'}.",
     }

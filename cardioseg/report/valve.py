@@ -8,7 +8,19 @@ from typing import cast
 
 import numpy as np
 
-from cardioseg.anatomy import COMMISSURES, CUSPS, LUMEN, TRICUSPID, VALVE_STRUCTURES, Cusp, Structure
+from cardioseg.anatomy import (
+    ANNULUS_COLOUR,
+    COMMISSURES,
+    CURVE_COLOUR,
+    CUSPS,
+    LINE_COLOUR,
+    LUMEN,
+    TRICUSPID,
+    VALVE_STRUCTURES,
+    VIRTUAL_VALVE_COLOUR,
+    Cusp,
+    Structure,
+)
 from cardioseg.cycle import Cycle
 from cardioseg.errors import UnmeasurableError
 from cardioseg.geometry.frame import Array, unit
@@ -30,8 +42,7 @@ _LIMITS = (
     "The networks learned from simulated CT. Calcified, bicuspid and prosthetic valves were tested on simulation only. "
     "Sizes are a look-up, not advice; check the current instructions for use. The virtual valve is violet. "
 ) + " ".join(f"{chart.device}, compiled {chart.compiled}: {chart.source}." for chart in CHARTS)
-_CONTOUR, _LINE, _LANDMARK, _CALCIUM = (0.1, 0.9, 0.95), (1.0, 0.3, 0.7), (1.0, 0.55, 0.15), (0.97, 0.97, 0.92)
-_VIRTUAL = (0.75, 0.6, 1.0)
+_LANDMARK, _CALCIUM = (1.0, 0.55, 0.15), (0.97, 0.97, 0.92)
 _OSTIUM_OF = {"rcc": "right", "lcc": "left"}
 
 
@@ -57,8 +68,10 @@ def cycle_report(result: ValveResult, cycle: Cycle, label: str) -> str:
     closed = cycle.results[diastole].labels
     figures = [*(root.of_root() if result.labels else []), *(cusps.of_cusps(surfaces(closed)) if closed else [])]
     figures += root.of_angles() if result.labels else []
-    figures += curves(cycle, {"annulus_area": (0, 0.4, 0.8)}, "Annulus area, mm²", from_zero=False)
-    return _page(result, label, figures + curves(cycle, {"opening_area": _LINE}, "Opening area, mm²", from_zero=True))
+    figures += curves(cycle, {"annulus_area": CURVE_COLOUR}, "Annulus area, mm²", from_zero=False)
+    return _page(
+        result, label, figures + curves(cycle, {"opening_area": LINE_COLOUR}, "Opening area, mm²", from_zero=True)
+    )
 
 
 def _page(result: ValveResult, label: str, figures: list[str]) -> str:
@@ -111,7 +124,7 @@ class _Figures:
             picture.show_scan(self._valve.scan.voxels, -100, self._white_hu)
         for key in paths:
             if (path := self._result.measurements[key].path_lps) is not None:
-                picture.line(path, _LINE)
+                picture.line(path, LINE_COLOUR)
         return picture
 
     def _from_below(self, section: Section, paths: list[str]) -> Picture:
@@ -119,7 +132,7 @@ class _Figures:
         up = self._valve.annular_plane.axes[:, 0]
         right = np.cross(section.plane.normal, up)
         picture = self._on_scan(section.centroid_lps, right, np.cross(right, section.plane.normal), paths)
-        picture.line(section.loop_lps, _CONTOUR)
+        picture.line(section.loop_lps, ANNULUS_COLOUR)
         return picture
 
     def _annulus(self) -> str:
@@ -148,12 +161,13 @@ class _Figures:
         outward = unit(nadir - axis.origin - axis.height(nadir) * axis.normal)
         picture = self._on_scan(axis.origin + 12 * axis.normal, outward, axis.normal, [f"effective_height_{cusp.key}"])
         picture.outline(self._valve.labels, VALVE_STRUCTURES, within=LUMEN)
-        picture.line(axis.origin + np.outer([-0.4, 0.4], outward) * self._width_mm, _CONTOUR)
+        picture.line(axis.origin + np.outer([-0.4, 0.4], outward) * self._width_mm, ANNULUS_COLOUR)
         alone = not self._phase  # in a cycle, the table has the virtual valve and the ostia from another phase
         if alone and (width := self._result.measurements["virtual_valve_diameter"].value):
             for side in (-width / 2, width / 2):
                 picture.line(
-                    axis.origin + side * outward + np.outer([0, VIRTUAL_VALVE_HEIGHT_MM], axis.normal), _VIRTUAL
+                    axis.origin + side * outward + np.outer([0, VIRTUAL_VALVE_HEIGHT_MM], axis.normal),
+                    VIRTUAL_VALVE_COLOUR,
                 )
         picture.point(nadir, cusp.colour)
         caption = cusp.name
@@ -196,7 +210,7 @@ class _Figures:
             a, b = (self._result.measurements[f"{key}_{angle}"].value for angle in ("lao", "cranial"))
             if a is None or b is None:
                 continue
-            marks.append(f'<circle cx="{a:.1f}" cy="{-b:.1f}" r="1.8" fill="{css(_LINE)}"/>')
+            marks.append(f'<circle cx="{a:.1f}" cy="{-b:.1f}" r="1.8" fill="{css(LINE_COLOUR)}"/>')
             marks.append(
                 f'<text x="{a + 19 if a < 20 else a - 19:.1f}" y="{(4 if a < 20 else -4) - b:.1f}">{name}</text>'
             )

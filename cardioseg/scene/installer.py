@@ -13,7 +13,8 @@ from pathlib import Path
 import slicer
 from packaging.requirements import Requirement
 
-from cardioseg.scene.worker_client import NO_WINDOW, python_executable
+from cardioseg.channel import NO_WINDOW
+from cardioseg.scene.worker_client import python_executable
 
 TORCH, SAFETENSORS = Requirement("torch>=2.2"), Requirement("safetensors>=0.4")
 

@@ -3,12 +3,12 @@
 import numpy as np
 import slicer
 
-from cardioseg.anatomy import CHAMBERS
+from cardioseg.anatomy import CHAMBERS, CURVE_COLOUR, LINE_COLOUR
 from cardioseg.measure.titles import symbol
 from cardioseg.results import Result
 from cardioseg.scene.nodes import Node, add_node, in_scene
 
-_COLOURS = {f"volume_{chamber.key}": chamber.colour for chamber in CHAMBERS} | {"opening_area": (1.0, 0.3, 0.7)}
+_COLOURS = {f"volume_{chamber.key}": chamber.colour for chamber in CHAMBERS} | {"opening_area": LINE_COLOUR}
 
 
 def _passing(kind: str, name: str) -> Node:
@@ -34,7 +34,7 @@ class CurvePlot:
                 series.SetPlotType(series.PlotTypeScatter)
                 series.SetXColumnName("time")
                 series.SetYColumnName(key)
-                series.SetColor(_COLOURS.get(key, (0.0, 0.4, 0.8)))
+                series.SetColor(_COLOURS.get(key, CURVE_COLOUR))
                 self._chart.AddAndObservePlotSeriesNodeID(series.GetID())
         slicer.modules.plots.logic().ShowChartInLayout(self._chart)
 

@@ -17,8 +17,6 @@ _SERIES_NUMBER, _POSITION, _PERCENT, _THICKNESS = "0020,0011", "0018,5100", "002
 @dataclass(frozen=True, eq=False)
 class _Voxels:
     node: Node
-    value: str | None = None
-    files = ()
 
     def grid(self) -> Grid:
         return self.read().grid
@@ -77,7 +75,7 @@ def phases_of(volume: Node) -> dict[str, Phase]:
     percents = stated_percents(
         lambda name: sequence.GetAttribute(name) or "", sequence.GetIndexUnit() or "", " ".join(values), len(values)
     )
-    frames = {_Voxels(sequence.GetDataNodeAtValue(value), value): value for value in values}
+    frames = {_Voxels(sequence.GetDataNodeAtValue(value)): value for value in values}
     ordered = in_order(_phase(frame, percent) for frame, percent in zip(frames, percents, strict=True))
     return {frames[phase.voxels]: phase for phase in ordered}  # type: ignore[index]
 

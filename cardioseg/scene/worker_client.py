@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from cardioseg import worker
+from cardioseg.channel import ANSWER, NO_WINDOW
 from cardioseg.errors import InputError
 from cardioseg.geometry.volume import Volume
 
@@ -55,9 +56,6 @@ def finish(job: Job[T]) -> T:
 def python_executable() -> str:
     """Slicer's own Python, which `sys.executable` need not be inside the application."""
     return shutil.which("PythonSlicer") or sys.executable
-
-
-NO_WINDOW = worker.NO_WINDOW
 
 
 class Worker:
@@ -107,8 +105,8 @@ class Worker:
         """With a `token`, the worker keeps the volume, and the next job with that token need not hand it over."""
         if self.busy:
             raise WorkerError(BUSY)
-        self.busy, answered = True, False
         with tempfile.TemporaryDirectory(prefix="cardioseg-", ignore_cleanup_errors=True) as folder:
+            self.busy, answered = True, False
             try:
                 self.start()
                 request: dict[str, object] = {"job": name, "folder": folder, "options": options}
@@ -125,7 +123,7 @@ class Worker:
                             raise (InputError if message["wrong_input"] else WorkerError)(message["error"])
                         if "done" in message:
                             self._token = token or self._token
-                            return pickle.loads((Path(folder) / worker.ANSWER).read_bytes())
+                            return pickle.loads((Path(folder) / ANSWER).read_bytes())
                         if "stage" in message:
                             step = Step(message["stage"], message["fraction"])
                     yield step

@@ -13,6 +13,7 @@ from cardioseg.anatomy import (
     LUMEN,
     PROSTHESIS,
     ROOT_EXTENT_MM,
+    SOFT_TISSUE_HU,
     TRICUSPID,
     TWO_SINUS,
     ValveType,
@@ -58,7 +59,7 @@ class Case:
         scanner, lumen_hu = Scanner.gated(rng), rng.uniform(300, 600)
         thickness = np.mean([leaflet.thickness_mm for leaflet in root.leaflets]) or 1.0
         left_by_blur = erf(thickness / 2 / np.sqrt(2) / ((scanner.blur_mm + scanner.slice_blur_mm) / 2 / FWHM))
-        opacity = min(rng.uniform(80, 250) / left_by_blur / (lumen_hu - 40), 1.0)
+        opacity = min(rng.uniform(80, 250) / left_by_blur / (lumen_hu - SOFT_TISSUE_HU), 1.0)
         contrast = Contrast.random(rng, lumen_hu, cusp_opacity=opacity)
         patient = Patient.random(rng, root, heart, ProceduralChest.random(rng), contrast)
         pixel = rng.uniform(0.35, 0.6)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from cardioseg.anatomy import SOFT_TISSUE_HU
 from cardioseg.simulation.fields import Rng, log_uniform
 
 
@@ -35,7 +36,7 @@ class Contrast:
     def random(cls, rng: Rng, lumen_hu: float, *, cusp_opacity: float | None = None) -> "Contrast":
         """Draw the rest for a given lumen. A given `cusp_opacity` holds over the whole cusp."""
         uniform = rng.uniform
-        iodine = max(lumen_hu - 40, 0)
+        iodine = max(lumen_hu - SOFT_TISSUE_HU, 0)
         unenhanced = iodine < 25 and rng.random() < 0.7
         right = (
             lumen_hu
@@ -44,11 +45,11 @@ class Contrast:
         )
         return cls(
             lumen_hu=lumen_hu,
-            ventricle_hu=40 + iodine * uniform(0.88, 1.08),
-            atrium_hu=40 + iodine * uniform(0.85, 1.25) + (0 if unenhanced else uniform(0, 40)),
+            ventricle_hu=SOFT_TISSUE_HU + iodine * uniform(0.88, 1.08),
+            atrium_hu=SOFT_TISSUE_HU + iodine * uniform(0.85, 1.25) + (0 if unenhanced else uniform(0, 40)),
             right_hu=float(right),
-            mixing_hu=(right - 40) * uniform(0, 0.45),
-            muscle_hu=40 + min(iodine, 400) * uniform(0.03, 0.24),
+            mixing_hu=(right - SOFT_TISSUE_HU) * uniform(0, 0.45),
+            muscle_hu=SOFT_TISSUE_HU + min(iodine, 400) * uniform(0.03, 0.24),
             wall_hu=uniform(20, 60) + iodine * uniform(0, 0.12),
             fat_hu=uniform(-120, -50) if rng.random() < 0.8 else uniform(-50, 25),
             calcium_hu=max(uniform(700, 1700), lumen_hu + 300),

@@ -31,6 +31,16 @@ def ramp(values: Tensor, start: float, stop: float) -> Tensor:
     return ((values - start) / (stop - start)).clamp_(0, 1)
 
 
+def solid(distance: Tensor, voxel_mm: float) -> Tensor:
+    """The share of each voxel that a shape fills."""
+    return ramp(distance, voxel_mm / 2, -voxel_mm / 2)
+
+
+def sheet(distance: Tensor, thickness_mm: float | Tensor, voxel_mm: float) -> Tensor:
+    """The same for a sheet, from the distance to its middle."""
+    return solid(distance - thickness_mm / 2, voxel_mm) - solid(distance + thickness_mm / 2, voxel_mm)
+
+
 def union(a: Tensor, b: Tensor, rounding_mm: float) -> Tensor:
     """Join two shapes, filling the crease between them."""
     overlap = (rounding_mm - (a - b).abs_()).clamp_(min=0)

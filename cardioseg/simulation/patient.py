@@ -1,16 +1,17 @@
 """A root set into a heart, and the heart into a chest: attenuation and labels at any points."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from cardioseg.anatomy import OSTIA
+from cardioseg.anatomy import OSTIA, SOFT_TISSUE_HU
 from cardioseg.geometry.frame import Array, Frame
 from cardioseg.simulation.chest import Chest
 from cardioseg.simulation.contrast import Contrast
-from cardioseg.simulation.fields import Rng, Texture, Waves, carve, ramp, random_rotation, union
+from cardioseg.simulation.fields import Rng, Texture, Waves, carve, ramp, random_rotation, sheet, solid, union
 from cardioseg.simulation.heart import ASCENDING_RADIUS_MM, Heart
 from cardioseg.simulation.interior import Interior
 from cardioseg.simulation.root import Root
@@ -171,9 +172,7 @@ class Patient:
         ra = carve(ra, torch.minimum(la - 2.5, right_pad), 4)
         rv = carve(rv, torch.minimum(torch.minimum(la - 3.5, right_pad + 2), torch.minimum(ra - 0.7, arch - 2.5)), 4)
 
-        def fills(distance: Tensor) -> Tensor:
-            return ramp(distance, voxel_mm / 2, -voxel_mm / 2)
-
+        fills = partial(solid, voxel_mm=voxel_mm)
         outline = torch.minimum(torch.minimum(lv - build.myocardium, lumen), torch.minimum(torch.minimum(rv, ra), la))
         shell = torch.minimum(outline - 2 - build.fat * (1 + 0.25 * ripple[3]), arch - 3).minimum(span - 36 - build.fat)
         hu = contrast.fat_hu + 12 * swirl + 70 * ramp(grain, 1.2, 2.2)
@@ -216,7 +215,7 @@ class Patient:
         paint(chambers[2], contrast.atrium_hu)
         paint(mitral_orifice, contrast.atrium_hu)
         blood = torch.lerp(hu.new_tensor(contrast.ventricle_hu), hu.new_tensor(contrast.lumen_hu), ramp(height, -14, 6))
-        blood += 0.018 * (contrast.lumen_hu - 40) * ripple[2]
+        blood += 0.018 * (contrast.lumen_hu - SOFT_TISSUE_HU) * ripple[2]
         arteries = fills(union(lumen, coronaries, 0.8)) * (1 - contrast.coronary_fading * ramp(lumen, 0.5, 4))
         paint(torch.maximum(chambers[0], torch.maximum(arteries, fills(arch))), blood)
         if self.interior:
@@ -237,15 +236,15 @@ class Patient:
         valve = ((lumen < 3) & (height > -4) & (height < wall.junction_mm + 2)).nonzero()[:, 0]
         gap, half, calcium, up = self.root.sheets(local[:, valve])
         inside = root[valve]
-        sheet, nodule = (fills(gap - half) - fills(gap + half)) * inside, fills(calcium)
+        leaflet, nodule = sheet(gap, 2 * half, voxel_mm) * inside, fills(calcium)
         opacity = (
             contrast.cusp_opacity * (1 + contrast.patchiness * swirl[valve]) * (1 - contrast.margin_fading * up**3)
         )
         opacity *= 1 - contrast.belly_fading * 4 * up * (1 - up)
-        shaded = hu[valve] - sheet * opacity.clamp_(0, 1.05) * (contrast.lumen_hu - 40)
+        shaded = hu[valve] - leaflet * opacity.clamp_(0, 1.05) * (contrast.lumen_hu - SOFT_TISSUE_HU)
         hu[valve] = torch.lerp(shaded, contrast.calcium_hu * (0.75 + 0.25 * ramp(calcium, 0, -1)), nodule)
         owner = self.root.owners(local[:, valve]).max(0).indices
-        cusps[owner, valve] = torch.maximum(sheet, nodule * inside)
+        cusps[owner, valve] = torch.maximum(leaflet, nodule * inside)
         if self.root.prosthesis:
             held = ((lumen < 4) & (height > -10) & (height < 52)).nonzero()[:, 0]
             for share, part_hu in self.root.prosthesis.parts(local[:, held], voxel_mm):

@@ -7,25 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cardioseg.simulation.fields import Rng, log_uniform, ramp
+from cardioseg.simulation.fields import Rng, log_uniform, ramp, sheet, solid
 from cardioseg.simulation.wall import Wall
 
 Part = tuple[Tensor, float]
 """The share of each voxel that a part fills, and its attenuation."""
 
 
-def _solid(distance: Tensor, voxel_mm: float) -> Tensor:
-    return ramp(distance, voxel_mm / 2, -voxel_mm / 2)
-
-
-def _sheet(distance: Tensor, thickness_mm: float, voxel_mm: float) -> Tensor:
-    return _solid(distance - thickness_mm / 2, voxel_mm) - _solid(distance + thickness_mm / 2, voxel_mm)
-
-
 def _wire(distance: Tensor, voxel_mm: float) -> Tensor:
     """A wire of half a millimetre, spread over enough voxels that none of it falls between them."""
     spread = max(0.25, 0.6 * voxel_mm)
-    return _solid(distance - spread, voxel_mm) * (0.25 / spread) ** 2
+    return solid(distance - spread, voxel_mm) * (0.25 / spread) ** 2
 
 
 @dataclass(frozen=True)
@@ -67,7 +59,7 @@ class Prosthesis:
 
     def _sewing_ring(self, radius: Tensor, z: Tensor, voxel_mm: float) -> Tensor:
         across = (radius - self.radius_mm - 2.5).abs() - 2.5
-        return _solid(torch.maximum(across, (z - 1).abs() - 2), voxel_mm)
+        return solid(torch.maximum(across, (z - 1).abs() - 2), voxel_mm)
 
 
 @dataclass(frozen=True)
@@ -102,9 +94,9 @@ class Stented(Prosthesis):
         edge = 1.5 + (self.top_mm - 1.5) * u.abs() ** 2.5
         slope = (self.top_mm - 1.5) * 2.5 * u.abs() ** 1.5 * 3 / (np.pi * self.radius_mm)
         off_tube, above = (radius - self.radius_mm - 0.6).abs(), (z - edge) / (1 + slope.square()).sqrt()
-        posts = _sheet(off_tube, 1.8, voxel_mm) * _solid(torch.maximum(above - 0.8, self._beyond_ends(z)), voxel_mm)
+        posts = sheet(off_tube, 1.8, voxel_mm) * solid(torch.maximum(above - 0.8, self._beyond_ends(z)), voxel_mm)
         yield torch.maximum(posts, self._sewing_ring(radius, z, voxel_mm)), self.cloth_hu
-        yield _sheet(off_tube, 0.5, voxel_mm) * _solid((z - 0.5).abs() - 1.2, voxel_mm), self.band_hu
+        yield sheet(off_tube, 0.5, voxel_mm) * solid((z - 0.5).abs() - 1.2, voxel_mm), self.band_hu
         yield _wire(torch.hypot(torch.hypot(off_tube, above), (z - self.top_mm).clamp(min=0)), voxel_mm), self.metal_hu
 
 
@@ -120,14 +112,14 @@ class Mechanical(Prosthesis):
         radius, angle, z = self._cylindrical(points)
         yield self._sewing_ring(radius, z, voxel_mm), self.cloth_hu
         yield (
-            _sheet((radius - self.radius_mm).abs(), 1.2, voxel_mm) * _solid(self._beyond_ends(z), voxel_mm),
+            sheet((radius - self.radius_mm).abs(), 1.2, voxel_mm) * solid(self._beyond_ends(z), voxel_mm),
             self.housing_hu,
         )
         across, along, up = (radius * angle.cos()).abs() - 2.2, radius * angle.sin(), z - 2
         cos, sin = float(np.cos(self.tilt)), float(np.sin(self.tilt))
         out = across * cos + up * sin + 2.4
         on_disc = torch.maximum(-out, torch.hypot(0.9 * out, along) - self.radius_mm + 0.6)
-        yield _sheet((up * cos - across * sin).abs(), 0.9, voxel_mm) * _solid(on_disc, voxel_mm), self.metal_hu
+        yield sheet((up * cos - across * sin).abs(), 0.9, voxel_mm) * solid(on_disc, voxel_mm), self.metal_hu
 
 
 def random_prosthesis(rng: Rng, annulus_radius_mm: float, *, is_open: bool) -> Prosthesis:

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cardioseg.anatomy import SOFT_TISSUE_HU
 from cardioseg.geometry.frame import Array, unit
 from cardioseg.geometry.volume import Grid
 from cardioseg.simulation.fields import Rng, Waves, log_uniform, ramp
@@ -93,7 +94,7 @@ class Scanner:
     def acquire(self, rng: Rng, hu: Tensor, grid: Grid, points: Tensor) -> Tensor:
         """Turn true attenuation on `grid`, whose voxel centres are `points`, into a CT image."""
         for height in self.slabs[:, 0] if self.banding else ():
-            hu = hu + (hu - 40).clamp_(min=0) * (points[2] > height) * (rng.uniform(-1, 1) * self.banding)
+            hu = hu + (hu - SOFT_TISSUE_HU).clamp_(min=0) * (points[2] > height) * (rng.uniform(-1, 1) * self.banding)
         cycles = [torch.fft.fftfreq(side) for side in grid.shape[:2]] + [torch.fft.rfftfreq(grid.shape[2])]
         frequency = transform(
             torch.stack(torch.meshgrid(*cycles, indexing="ij")), 2 * np.pi * np.linalg.inv(grid.steps).T

@@ -10,7 +10,7 @@ import numpy as np
 
 from cardioseg.anatomy import CHAMBERS
 from cardioseg.chambers.job import segment_chambers
-from cardioseg.datasets.entries import JOBS, find_entries
+from cardioseg.datasets.entries import find_entries
 from cardioseg.datasets.reading import read_result
 from cardioseg.errors import InputError
 from cardioseg.evaluation.comparison import Comparison, compare
@@ -21,6 +21,7 @@ from cardioseg.io.files import write_whole
 from cardioseg.io.hounsfield import without_padding
 from cardioseg.io.images import read_ct
 from cardioseg.io.tables import as_csv, one_line
+from cardioseg.jobs import JOBS
 from cardioseg.results import Result
 from cardioseg.simulation.chest import real_chest
 from cardioseg.simulation.clicks import clicks

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from cardioseg.anatomy import VALVE_TYPES
 from cardioseg.simulation.chest import Chest, ProceduralChest
-from cardioseg.simulation.fields import Rng, ramp
+from cardioseg.simulation.fields import Rng, solid
 from cardioseg.simulation.root import Root
 from cardioseg.tensors import transform
 
@@ -89,5 +89,5 @@ def field_of_view(rng: Rng, points: Tensor, edges: Sequence[Edge], voxel_mm: flo
     for direction, chance, nearest, farthest in edges:
         if rng.random() < chance:
             depth = transform(points, np.array([direction]))[0] - rng.uniform(nearest, farthest)
-            shown *= ramp(depth, voxel_mm / 2, -voxel_mm / 2)
+            shown *= solid(depth, voxel_mm)
     return shown

@@ -9,10 +9,10 @@ from cardioseg.anatomy import LANDMARKS, PROSTHESIS
 from cardioseg.choices import Choices
 from cardioseg.geometry.frame import Array, plane_through
 from cardioseg.geometry.volume import Volume
+from cardioseg.jobs import Progress
 from cardioseg.measure.checks import of_series
 from cardioseg.measure.result import measured, refused
 from cardioseg.measure.valve import Valve
-from cardioseg.networks.loaded import Progress
 from cardioseg.results import Provenance, Scan, ValveResult
 from cardioseg.valve import checks, doubts
 from cardioseg.valve.labelling import draw_labels
@@ -50,7 +50,7 @@ def run_cascade(
     found_type, type_doubts = doubts.recognised(fine.types)
     if (choices.valve_type or found_type) is PROSTHESIS:
         return replace(
-            refused(provenance, [doubts.PROSTHETIC]), coarse_landmarks_lps=named_coarse, found_type=PROSTHESIS
+            refused(provenance, [doubts.PROSTHETIC]), coarse_landmarks_lps=named_coarse, found_type=found_type
         )
 
     progress("Segmenting the cusps", 0.6)

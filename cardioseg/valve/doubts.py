@@ -85,7 +85,8 @@ def _unstable(valve: Valve, coarse: Detection, fine: Detection, walls: list[Volu
         if (width := valve.edge_width_mm or 0) > _WIDEST_EDGE_MM:
             yield f"the wall is smeared over {width:.1f} mm"
         rough, sharp = (
-            length(rings.section(wall, valve.annular_plane, smoothing_degrees=12).loop_lps) for wall in walls
+            length(rings.section(wall, valve.annular_plane, smoothing_degrees=rings.ANNULUS_SMOOTHING_DEGREES).loop_lps)
+            for wall in walls
         )
         if abs(rough - sharp) > _MOST_PERIMETER_GAP_MM:
             yield f"two networks give it perimeters of {rough:.0f} and {sharp:.0f} mm"

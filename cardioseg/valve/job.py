@@ -14,9 +14,10 @@ from cardioseg.geometry.volume import Volume
 from cardioseg.io.hounsfield import not_hounsfield, without_padding
 from cardioseg.io.images import ImageSource, checksum
 from cardioseg.io.listing import Series
+from cardioseg.jobs import Progress, unwatched
 from cardioseg.measure.result import refused
 from cardioseg.measure.valve_cycle import valve_cycle
-from cardioseg.networks.loaded import Networks, Progress, with_networks
+from cardioseg.networks.loaded import Networks, with_networks
 from cardioseg.networks.presets import VALVE_STAGES
 from cardioseg.phases import chosen_scan, over_phases
 from cardioseg.results import Provenance, ValveResult
@@ -34,7 +35,7 @@ def segment_valve(
     device: str = "auto",
     weights: str | PathLike[str] | None = None,
     start_lps: ArrayLike | None = None,
-    progress: Progress = lambda _stage, _done: None,
+    progress: Progress = unwatched,
     **choices: Any,
 ) -> ValveResult:
     """Find the landmarks, root and cusps in a contrast CT, and measure them.
@@ -75,7 +76,7 @@ def segment_valve(
         with ThreadPoolExecutor(1) as pool:  # the search leaves a core idle
             digest = pool.submit(checksum, volume)
             result = with_networks(run, VALVE_STAGES, weights, device)
-        return replace(result, provenance=replace(result.provenance, inputs={"ct": digest.result()}))
+        return replace(result, choices=chosen, provenance=replace(result.provenance, inputs={"ct": digest.result()}))
 
     return over_phases(
         chosen_scan(ct, series, phase), segment, valve_cycle, progress, systole=systole, diastole=diastole

@@ -2,10 +2,11 @@
 
 import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from cardioseg.anatomy import SOFT_TISSUE_HU
-from cardioseg.geometry.frame import Array, Frame, unit
+from cardioseg.geometry.frame import Array, Frame
 from cardioseg.geometry.volume import Grid
 from cardioseg.networks.presets import Plan
 
@@ -22,9 +23,8 @@ def hinge_frame(landmarks_lps: Array) -> Frame:
     angles = np.radians([0, 120, 240, 60, -60, 180])
     template = np.column_stack([np.cos(angles), np.sin(angles), np.repeat([-0.6, 0.6], 3)])
     centre = hinges.mean(axis=0)
-    left, _, right = np.linalg.svd((hinges - centre).T @ template)
-    x, _, z = (left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right).T
-    return Frame.along(centre, z=unit(z), x=x)
+    x, _, z = Rotation.align_vectors(hinges - centre, template)[0].as_matrix().T
+    return Frame.along(centre, z=z, x=x)
 
 
 def zoom(landmarks_lps: Array) -> float:

@@ -13,6 +13,7 @@ from cardioseg.anatomy import Structure
 from cardioseg.errors import InputError
 from cardioseg.geometry.volume import Grid
 from cardioseg.io.dicom.stack import Stack
+from cardioseg.jobs import JOBS
 from cardioseg.results import Result
 
 MAKER = "CardioSeg"
@@ -92,7 +93,7 @@ def _header(path: Path) -> pydicom.Dataset:
 
 
 def _description(result: Result, structure: Structure) -> hd.seg.SegmentDescription:
-    by_networks_alone = result.provenance.job in ("valve", "chambers") and result.automatic is None
+    by_networks_alone = result.provenance.job in JOBS and not result.edited
     return hd.seg.SegmentDescription(
         structure.label,
         structure.name,

@@ -42,10 +42,6 @@ class Stack:
         self.heights = heights[[place[0] for place in places]]
 
     @property
-    def files(self) -> tuple[Path, ...]:
-        return tuple(sorted({own.path for own in self.slices}))
-
-    @property
     def is_even(self) -> bool:
         even = np.linspace(self.heights[0], self.heights[-1], len(self.heights))
         return bool(np.abs(self.heights - even).max() <= _ROUNDING_MM)
