@@ -8,12 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cardioseg import InputError
+from cardioseg.batch.sources import find_cases
 from cardioseg.cli import main
 from cardioseg.datasets.checks import faults
 from cardioseg.datasets.entries import Entry, find_entries
 from cardioseg.datasets.facts import Facts, read_stated
 from cardioseg.datasets.reading import read_result
 from cardioseg.geometry.volume import AXIAL, Grid, Volume
+from cardioseg.io.case import save_result
 from cardioseg.io.case_scan import write_scan
 from cardioseg.io.images import checksum, read_ct, write_volume
 from cardioseg.networks.presets import CHAMBER_STAGES, VALVE_STAGES
@@ -68,7 +70,7 @@ def test_only_what_a_network_needs_is_asked_for(ct, truth, heart):
     assert "Hounsfield" in faults(entry, Volume(ct.array + 1024, ct.grid), truth, ["fine"])[0]
 
 
-def test_other_conventions_give_the_same_chambers(heart, tmp_path):
+def test_other_conventions_give_the_same_chambers(heart, proposal, tmp_path):
     ours = heart.truth.labels.nearest_on(heart.ct.grid)
 
     def write(name, values):
@@ -80,6 +82,9 @@ def test_other_conventions_give_the_same_chambers(heart, tmp_path):
     for label, name in enumerate(["ventricle_left", "ventricle_right", "atrium_left", "atrium_right"], start=1):
         write(f"s0001/segmentations/heart_{name}.nii.gz", np.arange(5) == label)
     write_volume(heart.ct, tmp_path / "ct_train_1001_image.nii.gz")
+    save_result(proposal, tmp_path / "s0001")  # an automatic result is no reference
+    assert find_entries(tmp_path, "chambers", predicted=True)[1].is_unreviewed
+    assert "ct_train_1001_label" not in [case.name for case in find_cases(tmp_path, tmp_path / "out")[0]]
     entries = find_entries(tmp_path, "chambers")
     assert [(e.name, bool(e.scan)) for e in entries] == [("one_file", False), ("s0001", False), ("ct_train_1001", True)]
     for entry in entries:

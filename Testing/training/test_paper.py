@@ -100,11 +100,12 @@ def test_one_command_splits_trains_tests_and_evaluates_the_chambers(heart, tmp_p
         write_scan([Volume(ct.array + number, ct.grid)], tmp_path / "set" / str(number))
     options = "train lv --preset paper --fold 2 --points 50 --steps 90 --rate 1 --batch 1"
     assert main([*options.split(), f"--data={tmp_path}/set", f"-o{tmp_path}/out"]) == 0
-    assert load_network(tmp_path / "out" / "chambers_lv.safetensors").plan.points == 50
+    assert load_network(tmp_path / "out" / "fold_2" / "chambers_lv.safetensors").plan.points == 50
     with (tmp_path / "out" / "splits_chambers.csv").open(encoding="utf-8-sig") as file:
         tested = [row["case"] for row in csv.DictReader(file) if row["fold_2"] == "test"]
     assert [path.name for path in (tmp_path / "out" / "predictions").iterdir()] == tested
-    summary = json.loads((tmp_path / "out" / "evaluation_chambers" / "summary.json").read_bytes())
+    summary = json.loads((tmp_path / "out" / "evaluation_chambers_fold_2" / "summary.json").read_bytes())
+    assert (list(summary["segments"]), list(summary["measurements"])) == (["lv"], ["volume_lv"])
     assert summary["segments"]["lv"]["dice"]["mean"] > 0.3
 
 

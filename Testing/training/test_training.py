@@ -61,9 +61,10 @@ def test_training_lowers_the_loss_resumes_and_loses_nothing(tmp_path, monkeypatc
     assert rows[:, 0].tolist() == list(range(1, 46))
     assert (rows[-15:, 1:].mean(axis=0) < 0.9 * rows[:15, 1:].mean(axis=0)).all()
     assert load_network(path).plan == small
+    assert np.float32(1e-30) * np.float32(1e-10) > 0  # denormals are back, as scipy needs them
     assert {"preset": "compact", "seed": "0", "steps": "45"}.items() <= provenance_of(path).items()
 
-    with pytest.raises(InputError, match="another start"):
+    with pytest.raises(InputError, match="seed or start"):
         train("coarse", tmp_path, steps=70, start_from=shutil.copy(path, tmp_path / "start"))
     path.with_suffix(".checkpoint").unlink()
     train("coarse", tmp_path, steps=1)
@@ -127,6 +128,9 @@ def test_a_scaled_loss_takes_the_same_step():
 
 
 def test_fitting_the_types_changes_the_head_alone(tmp_path):
-    train("types", tmp_path, steps=3)
-    before, after = (load_network(weights_file(folder, "fine")).state_dict() for folder in (SHIPPED, tmp_path))
+    states = []
+    for stage in ("fine", "types", "fine"):  # the last has nothing left to do, and must not undo the second
+        train(stage, tmp_path, steps=3, start_from=SHIPPED)
+        states.append(load_network(weights_file(tmp_path, "fine")).state_dict())
+    before, _, after = states
     assert {name.partition(".")[0] for name in before if not torch.equal(before[name], after[name])} == {"type_head"}

@@ -7,6 +7,7 @@ from pathlib import Path
 from cardioseg.batch import layout
 from cardioseg.batch.case_list import read_case_list
 from cardioseg.batch.cases import IMAGE_SUFFIX, Case, check_names, name_of
+from cardioseg.datasets.whole_hearts import mmwhs_cases
 from cardioseg.errors import InputError
 from cardioseg.io.case import CT
 from cardioseg.io.dicom import is_dicom
@@ -21,7 +22,9 @@ def find_cases(source: Path, batch_folder: Path) -> tuple[list[Case], list[str]]
     if not source.is_dir():
         return read_case_list(source)
     entries = sorted((entry for entry in _visible(source) if not _is_output(entry, batch_folder)), key=_counting_order)
-    scans = [entry for entry in entries if entry.is_dir() or IMAGE_SUFFIX.search(entry.name)]
+    labels = {labels for scan, labels in mmwhs_cases(source).values() if scan}
+    scans = [entry for entry in entries if entry not in labels]
+    scans = [entry for entry in scans if entry.is_dir() or IMAGE_SUFFIX.search(entry.name)]
     if not scans:
         raise InputError(f"{source} holds no cases; each is a NIfTI, NRRD or MetaImage file, or a folder of its own")
     cases = [Case(name_of(entry), str(_scan_in(entry) if entry.is_dir() else entry)) for entry in scans]

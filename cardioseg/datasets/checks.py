@@ -31,11 +31,20 @@ def faults(entry: Entry, ct: Volume, result: Result, stages: Collection[str]) ->
     return found + list(_of_chambers(result.labels, ct, stages)) if result.labels else ["it has no segmentation"]
 
 
+def doubts(entry: Entry, scan_checksum: str | None, result: Result) -> Iterator[str]:
+    """Clauses about labels that can be used, though they may not be what was meant."""
+    if entry.is_unreviewed:
+        yield "its labels are an automatic result that no reader has corrected or accepted"
+    if scan_checksum and result.provenance.inputs.get("ct", scan_checksum) != scan_checksum:
+        yield "its labels were not drawn on this very file; check that it is the same scan and phase"
+
+
 def _of_another_scan(entry: Entry, ct: Volume, result: Result) -> Iterator[str]:
-    """Converting a scan can change its checksum, so it takes another grid too."""
+    """Converting a scan can change its checksum too, so it also takes another grid, or a scan that was set aside."""
     drawn_on, labels = result.provenance.inputs.get("ct"), entry.labels and entry.labels / case.LABELS
     is_elsewhere = labels and labels.is_file() and not read_grid(labels).coincides(ct.grid)
-    if drawn_on and is_elsewhere and drawn_on != checksum(ct):
+    was_replaced = entry.scan and any(entry.scan.parent.glob("ct_earlier_*"))
+    if drawn_on and (is_elsewhere or was_replaced) and drawn_on != checksum(ct):
         yield "its labels were drawn on another scan"
 
 

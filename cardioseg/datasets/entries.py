@@ -47,6 +47,11 @@ class Entry:
         """Why it is neither learned from nor a reference, though nothing is wrong with its files."""
         return "it is a phase that was neither chosen nor corrected" if self.is_extra else self.verdict
 
+    @property
+    def is_unreviewed(self) -> bool:
+        """Whether it is an automatic result. A verdict on several phases stands in the folder above theirs."""
+        return self.labels is not None and _is_unreviewed(self.labels.parent if self.phase else self.labels)
+
     def read_ct(self) -> Volume:
         if self.scan is None:
             raise InputError(f"it has no {case.CT}")
@@ -56,26 +61,35 @@ class Entry:
         return phases[index].read()
 
 
-def find_entries(folder: Path, job: str) -> list[Entry]:
-    """In the order of their names. A case's own folder serves as a data set of one."""
+def find_entries(folder: Path, job: str, *, predicted: bool = False) -> list[Entry]:
+    """In the order of their names. A case's own folder serves as a data set of one.
+
+    Where a case has another convention's labels and an automatic result too, the second counts only as `predicted`.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     if any((folder / name).is_dir() for name in JOBS):
-        return list(_of_case(_ONLY_CASE, folder, job))
+        return list(_of_case(_ONLY_CASE, folder, job, predicted))
     cases = sorted(own for own in folder.iterdir() if own.is_dir() and not own.name.startswith("."))
-    entries = [entry for own in cases for entry in _of_case(own.name, own, job)]
+    entries = [entry for own in cases for entry in _of_case(own.name, own, job, predicted)]
     if job == "chambers":
         entries += [Entry(name, job, labels, scan) for name, (scan, labels) in whole_hearts.mmwhs_cases(folder).items()]
     return entries
 
 
-def _of_case(name: str, folder: Path, job: str) -> Iterator[Entry]:
+def _is_unreviewed(labels: Path) -> bool:
+    summary = case.find_summary(labels)
+    return summary is not None and not case.effort_in(labels, summary)
+
+
+def _of_case(name: str, folder: Path, job: str, predicted: bool) -> Iterator[Entry]:
     scan = next((folder / file for file in _SCANS if (folder / file).is_file()), None)
     sources = {each: folder / each if (folder / each).is_dir() else None for each in JOBS}
-    sources["chambers"] = sources["chambers"] or whole_hearts.totalsegmentator_labels(folder)
+    if (ours := sources["chambers"]) is None or (not predicted and _is_unreviewed(ours)):
+        sources["chambers"] = whole_hearts.totalsegmentator_labels(folder) or ours
     if (labels := sources[job]) is None:
-        if scan and not any(sources.values()):
-            yield Entry(name, job, None, scan)
+        if not any(sources.values()):
+            yield Entry(name, job, None, scan, verdict=None if scan else f"it has no {case.CT} and no {job} folder")
         return
     summary = case.find_summary(labels) or {}
     review, verdict = Review.of(summary), None
@@ -88,5 +102,5 @@ def _of_case(name: str, folder: Path, job: str) -> Iterator[Entry]:
     roles = {key: role for role, key in summary.get("chosen_phases", {}).items()}
     for index, phase in enumerate(summary.get("phases", [])):
         own, role = labels / phase["folder"], roles.get(phase["key"])
-        extra = role is None and not case.effort_in(own, case.find_summary(own))
+        extra = role is None and _is_unreviewed(own)
         yield Entry(name, job, own, scan, (index, len(summary["phases"])), role, extra, verdict)

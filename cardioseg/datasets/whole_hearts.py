@@ -13,7 +13,7 @@ _MASKS = {LV: "heart_ventricle_left", RV: "heart_ventricle_right", LA: "heart_at
 _MULTILABEL = "heartchambers_highres"
 _TOTALSEGMENTATOR = {LV: 3, RV: 5, LA: 2, RA: 4}
 _MMWHS = {LV: 500, RV: 600, LA: 420, RA: 550}
-_MMWHS_SCAN, _MMWHS_LABELS = "_image.nii", "_label.nii"
+MMWHS_SCAN, MMWHS_LABELS = "_image", "_label"
 
 
 def totalsegmentator_labels(case_folder: Path) -> Path | None:
@@ -29,8 +29,8 @@ def totalsegmentator_labels(case_folder: Path) -> Path | None:
 def mmwhs_cases(folder: Path) -> dict[str, tuple[Path | None, Path | None]]:
     """By name, the scan and the labels of each case that lies loose in the folder."""
     scans, labels = (
-        {file.name.rpartition(ending)[0]: file for file in folder.glob(f"[!.]*{ending}*")}
-        for ending in (_MMWHS_SCAN, _MMWHS_LABELS)
+        {file.name.rpartition(ending)[0]: file for file in folder.glob(f"[!.]*{ending}.nii*")}
+        for ending in (MMWHS_SCAN, MMWHS_LABELS)
     )
     return {name: (scans.get(name), labels.get(name)) for name in sorted(scans | labels)}
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from cardioseg.anatomy import CHAMBERS, CUSPS, LANDMARKS, LUMEN
 from cardioseg.errors import NotApplicableError, UnmeasurableError
 from cardioseg.evaluation.metrics import Match, Within, landmark_errors, match, on_one_grid
@@ -15,6 +17,7 @@ from cardioseg.results import Measurement, Result, ValveResult
 
 WHOLE_ROOT = "whole_root"
 _SIZES = {f"size_{chart.key}" for chart in CHARTS}
+_FARTHEST_MM = 150
 _NOT_GIVEN = Measurement(None)
 
 
@@ -43,6 +46,8 @@ class Comparison:
 
 def compare(case: str, reference: Result, prediction: Result | str, group: str = "") -> Comparison:
     """In place of a prediction there may be the reason why there is none. Its values then count as withheld."""
+    if isinstance(prediction, Result) and _apart_mm(reference.labels, prediction.labels) > _FARTHEST_MM:
+        prediction = f"it lies over {_FARTHEST_MM} mm from the reference, so is of another scan or frame"
     given = {} if isinstance(prediction, str) else prediction.measurements
     wanted = reference.measurements
     keys = wanted.keys() - _SIZES if isinstance(reference, ValveResult) else set(map(volume_key, CHAMBERS))
@@ -68,6 +73,11 @@ def compare(case: str, reference: Result, prediction: Result | str, group: str =
     if not (drawn or landmarks["final"]):
         failure = prediction if isinstance(prediction, str) else _refusal(prediction)
     return Comparison(case, reference.FOLDER, group, failure, landmarks, missing, segments, values, sizes)
+
+
+def _apart_mm(*labels: Volume | None) -> float:
+    middles = [own.trimmed().grid.corners().mean(axis=0) for own in labels if own and own.array.any()]
+    return float(np.linalg.norm(middles[0] - middles[-1])) if middles else 0.0
 
 
 def _refusal(prediction: Result) -> str:

@@ -33,7 +33,8 @@ def dice(first: Array, second: Array) -> float:
 
 def on_one_grid(reference: Volume, prediction: Volume) -> tuple[Volume, Volume]:
     """The reference's voxels, as far as either has labels."""
-    both = reference.trimmed().grid.grown_to(prediction.trimmed().grid.corners())
+    both = reference.trimmed().grid
+    both = both.grown_to(prediction.trimmed().grid.corners()) if prediction.array.any() else both
     return reference.nearest_on(both), prediction.nearest_on(both)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cardioseg.anatomy import PROSTHESIS
-from cardioseg.datasets.checks import faults
+from cardioseg.datasets.checks import doubts, faults
 from cardioseg.datasets.entries import Entry, find_entries
 from cardioseg.datasets.facts import Facts, Stated, facts_of, read_stated
 from cardioseg.datasets.reading import read_result
@@ -25,6 +25,7 @@ class Case:
     example: Example
     digest: str
     drawn: str
+    verdict: str
 
 
 def read_cases(
@@ -45,7 +46,10 @@ def read_cases(
             bad.append(f"{one_line(entry.name)}: {error}")
             report(f"{heading}: BAD: {error}")
         else:
-            report(f"{heading}: " + ("good" if case else f"left out, since {entry.why_unused or 'it is a prosthesis'}"))
+            report(
+                f"{heading}: "
+                + (case.verdict if case else f"left out, since {entry.why_unused or 'it is a prosthesis'}")
+            )
     return list(cases.values()), bad
 
 
@@ -59,4 +63,5 @@ def _read(entry: Entry, stages: Collection[str], stated: Stated) -> Case | None:
     example = example_of(ct, result)
     points = [point.round(2).tolist() for point in getattr(result, "landmarks_lps", {}).values()]
     drawn = f"{example.labels and checksum(example.labels)} {points}"
-    return Case(entry, facts_of(entry, result, stated), example, checksum(stored), drawn)
+    verdict = ", but ".join(["good", *doubts(entry, digest := checksum(stored), result)])
+    return Case(entry, facts_of(entry, result, stated), example, digest, drawn, verdict)

@@ -33,7 +33,7 @@ class Checkpoint:
             for name, part in self.parts.items():
                 part.load_state_dict(stored[name])
         except (ValueError, KeyError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
-            cause = "is damaged, or is of other data, another network or another start"
+            cause = "is damaged, or is of other data, or of another network, seed or start"
             raise InputError(f"{self.path} {cause}; delete it, or choose another folder") from error
         self.step, self.history = stored["step"], stored.get("history", [])
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from cardioseg.io.hounsfield import without_padding
 from cardioseg.io.images import read_ct
 from cardioseg.io.tables import as_csv, one_line
 from cardioseg.jobs import JOBS
+from cardioseg.measure.chambers import volume_key
 from cardioseg.results import Result
 from cardioseg.simulation.chest import real_chest
 from cardioseg.simulation.clicks import clicks
@@ -34,6 +36,7 @@ from cardioseg.training.sources import TRAINING_STREAM, Simulator
 from cardioseg.training.stage import Trainer
 from cardioseg.valve.job import segment_valve
 
+_TEST_POINTS = 20
 _PROCEDURAL_HEARTS = 16
 _PROCEDURAL_BESIDE_REAL_CHAMBERS = 3  # their chambers are mere tubes
 
@@ -47,7 +50,7 @@ def train(
 
     Args:
         networks: `valve`, `chambers` or single networks such as `fine`. With none, every job that the data has.
-        output: The folder. Several folds, or numbers of points, get a subfolder each.
+        output: The folder. Each fold gets a subfolder, and so does each of several numbers of points.
         report: Called with each line of progress.
         options: The fields of `Settings`, such as `data`, `preset` and `folds`.
 
@@ -108,7 +111,9 @@ def _simulator(settings: Settings, job: str) -> Simulator:
 
 def _cross_validate(whole: Trainer, job: str, stages: Sequence[str]) -> None:
     """Train each fold, run the job on its test cases, and evaluate them all together."""
-    settings, cases, evaluation = whole.settings, whole.training, whole.folder / f"evaluation_{job}"
+    settings, cases = whole.settings, whole.training
+    which = "" if len(set(settings.folds)) == FOLDS else "".join(f"_{fold}" for fold in ("fold", *settings.folds))
+    evaluation = whole.folder / f"evaluation_{job}{which}"
     parts = splits.parts_of([case.facts for case in cases], settings.seed)
     roles = {fold: [splits.role(part, fold) for part in parts] for fold in range(1, FOLDS + 1)}
     require_room(evaluation)
@@ -118,7 +123,7 @@ def _cross_validate(whole: Trainer, job: str, stages: Sequence[str]) -> None:
             [case for case, own in zip(cases, roles[fold], strict=True) if own == role]
             for role in (splits.TRAINING, splits.VALIDATION, splits.TEST)
         )
-        folder = whole.folder / f"fold_{fold}" if len(settings.folds) > 1 else whole.folder
+        folder = whole.folder / f"fold_{fold}"
         whole.report(f"Fold {fold}: {len(training)} cases to train, {len(validation)} to validate, {len(test)} to test")
         trainer = Trainer(settings, folder, whole.simulator, whole.report, training, validation, whole.points)
         for stage in stages:
@@ -131,20 +136,23 @@ def _cross_validate(whole: Trainer, job: str, stages: Sequence[str]) -> None:
 
 
 def _tested(case: Case, trainer: Trainer, stages: Sequence[str], predictions: Path) -> Comparison:
-    """The paper's chambers get their number of random points, and no image. All else gets the image alone."""
+    """Shape networks trained without `joint` get random points and no image. All else gets the image alone."""
     entry, ct, name = case.entry, case.entry.read_ct(), one_line(case.entry.name)
     trainer.report(f"Testing {name}")
     reference = read_result(entry, without_padding(ct), trusted=True)
     options: dict[str, Any] = {"weights": trainer.folder, "device": trainer.settings.device}
-    if trainer.points and (labels := reference.labels):
+    chambers = [] if "joint" in stages else [chamber for chamber in CHAMBERS if chamber.key in stages]
+    if chambers and (labels := reference.labels):
         rng = np.random.default_rng([trainer.settings.seed, int(case.digest[:8], 16)])
-        options |= {
-            c.key: clicks(rng, surface_lps(labels, c.label), trainer.points) for c in CHAMBERS if c.key in stages
-        }
+        options |= {c.key: clicks(rng, surface_lps(labels, c.label), trainer.points or _TEST_POINTS) for c in chambers}
         options["shape_only"] = True
+        own = replace(labels, array=labels.array * np.isin(labels.array, [chamber.label for chamber in chambers]))
+        volumes = {key: reference.measurements[key] for key in map(volume_key, chambers)}
+        reference = replace(reference, labels=own, measurements=volumes)
     try:
         prediction: Result = (segment_valve if entry.job == "valve" else segment_chambers)(ct, **options)
     except InputError as error:
-        return compare(name, reference, str(error), case.facts.group)
+        trainer.report(str(error))  # it may hold a path, which is not for the report
+        return compare(name, reference, "the job could not use it", case.facts.group)
     prediction.save(predictions / entry.name.replace("/", "_"))
     return compare(name, reference, prediction, case.facts.group)

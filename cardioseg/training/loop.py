@@ -6,6 +6,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,8 +15,9 @@ import torch
 from cardioseg.errors import InputError
 from cardioseg.networks.device import reduced_precision
 from cardioseg.networks.network import Network
-from cardioseg.networks.weights import save_network
+from cardioseg.networks.weights import provenance_of, save_network
 from cardioseg.training.checkpoint import Checkpoint, History
+from cardioseg.training.folder import checkpoint_of
 from cardioseg.training.losses import LOSSES, Parts
 from cardioseg.training.optimiser import Optimisers
 from cardioseg.training.recipes import Recipe
@@ -49,21 +51,22 @@ class Run:
 
 def train(network: Network, run: Run, report: Callable[[str], None]) -> Iterator[History]:
     """Train on the network's device, going on from the checkpoint if there is one. Yields after each checkpoint."""
-    torch.set_flush_denormal(True)
     recipe, kept = run.recipe, copy.deepcopy(network).eval()
     optimisers = Optimisers(network.train(), recipe, scaled=reduced_precision(network.device) is torch.float16)
     parts = {"network": network, "average": kept} | optimisers.by_name
-    state = Checkpoint(run.output.with_suffix(".checkpoint"), run.identity, parts)
+    state = Checkpoint(checkpoint_of(run.output), run.identity, parts)
     state.restore()
     first, started = state.step, time.monotonic()
     reported = saved = started
     batches, recent = _batches(run.samples_from(first), recipe), []
     for step in range(first + 1, recipe.steps + 1):
-        losses = _losses(network, recipe, next(batches))
-        recent.append({name: loss.item() for name, loss in losses.items()})
-        if not math.isfinite(sum(recent[-1].values())):
-            raise InputError(f"the loss of {run.stage} is not a number at step {step}; try a lower --rate")
-        optimisers.step(torch.stack(list(losses.values())).sum(), recipe.rate_factor(step - 1))
+        batch = next(batches)
+        with _without_denormals():
+            losses = _losses(network, recipe, batch)
+            recent.append({name: loss.item() for name, loss in losses.items()})
+            if not math.isfinite(sum(recent[-1].values())):
+                raise InputError(f"the loss of {run.stage} is not a number at step {step}; try a lower --rate")
+            optimisers.step(torch.stack(list(losses.values())).sum(), recipe.rate_factor(step - 1))
         if recipe.kept == "mean":
             for mean, current in zip(kept.parameters(), network.parameters(), strict=True):
                 mean.data.lerp_(current.data, max(0.01, 10 / (step + 9)))
@@ -86,8 +89,19 @@ def train(network: Network, run: Run, report: Callable[[str], None]) -> Iterator
         if saving:
             yield state.history
     if first >= recipe.steps:
-        report(f"{run.stage} has had its {first} steps already")
-        _save(kept, run, state)
+        report(f"{run.stage} has had its {first} steps already; for other settings, choose another folder")
+        if not run.output.exists() or provenance_of(run.output).get("steps") != str(first):
+            _save(kept, run, state)
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """They slow a step down badly. But while they are flushed, scipy's KDTree can recurse until the process dies."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def _save(kept: Network, run: Run, state: Checkpoint) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -39,6 +40,10 @@ class Muon(torch.optim.Optimizer):
                 kernel.sub_((whitening.float() @ direction).view(kernel.shape), alpha=group["lr"])
 
 
+def _scaler(device: torch.device) -> Any:
+    return torch.GradScaler(device.type) if hasattr(torch, "GradScaler") else torch.cuda.amp.GradScaler()  # torch 2.2
+
+
 class Optimisers:
     """A recipe's optimisers. With `scaled`, the loss is scaled up so that float16 gradients do not vanish."""
 
@@ -59,14 +64,15 @@ class Optimisers:
         else:
             self.by_name = {recipe.optimiser: _PUBLISHED[recipe.optimiser](free.values(), lr=rate)}
         self._rates = {own: own.param_groups[0]["lr"] for own in self.by_name.values()}
-        self._scaler = torch.GradScaler(next(network.parameters()).device.type) if scaled else None
+        self._scaler = _scaler(next(network.parameters()).device) if scaled else None
 
     def step(self, loss: Tensor, rate_factor: float) -> None:
         scaler = self._scaler
         self._network.zero_grad()
         (scaler.scale(loss) if scaler else loss).backward()
-        for optimiser in self._rates if scaler else ():
-            scaler.unscale_(optimiser)  # type: ignore[union-attr]
+        if scaler:
+            for optimiser in self._rates:
+                scaler.unscale_(optimiser)
         if nn.utils.clip_grad_norm_(self._network.parameters(), self._clip).isfinite():
             for optimiser, rate in self._rates.items():
                 optimiser.param_groups[0]["lr"] = rate * rate_factor

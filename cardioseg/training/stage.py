@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import shutil
 import subprocess
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -17,15 +16,16 @@ import torch
 from cardioseg import __version__
 from cardioseg.anatomy import LANDMARKS
 from cardioseg.errors import InputError
-from cardioseg.io.files import place_for_earlier
+from cardioseg.io.files import file_checksum
 from cardioseg.networks.device import choose_device
 from cardioseg.networks.network import Network
-from cardioseg.networks.presets import CHAMBER_STAGES, PRESETS, SHIPPED, VALVE_STAGES, Plan, weights_file
+from cardioseg.networks.presets import PRESETS, VALVE_STAGES, Plan, weights_file
 from cardioseg.networks.weights import build, load_network
 from cardioseg.training import loop
 from cardioseg.training.cases import Case
 from cardioseg.training.convention import landmark_offsets
 from cardioseg.training.curves import write_curves
+from cardioseg.training.folder import checkpoint_of, fill, set_aside
 from cardioseg.training.published_samples import foreground_greys
 from cardioseg.training.recipes import RECIPES, Recipe
 from cardioseg.training.settings import Settings, job_of
@@ -67,29 +67,25 @@ class Trainer:
 
     def train(self, stage: str) -> Path:
         """Returns the network's file. The folder is then whole: what is not trained is copied from the start."""
-        settings = self.settings
-        output = weights_file(self.folder, "fine" if stage == "types" else stage)
-        start = self._start_file("fine" if stage == "types" else stage)
+        settings, name = self.settings, "fine" if stage == "types" else stage
+        output, start = weights_file(self.folder, name), self._start_file(name)
         earlier = load_network(start) if start else None
-        self._fill()
+        fill(self.folder, settings.start)
+        if kept := set_aside(output, start):
+            self.report(f"The weights that were there are kept as {kept.name}")
         torch.manual_seed(settings.seed)
         if stage == "types":
-            network = (earlier or load_network(output)).to(self._device)
-            samples = Sources(stage, network.plan, settings.seed, self.simulator).training(0)
-            train_types(
-                network, itertools.islice(samples, self._recipe(stage).steps), start or output, output, self.report
-            )
-            return output
-        network = build(plan := self._plan(stage, earlier))
+            return self._fit_types(start if start and not checkpoint_of(output).exists() else output, output)
+        network = build(plan := self._plan(stage, earlier, is_own=bool(start and start.name == output.name)))
         if earlier:
             _take_over(network, earlier)
-        self._set_aside(output, start)
         share, moved = settings.simulated_share, self.training and job_of(stage) == "valve" and settings.simulated_share
         sources = Sources(stage, plan, settings.seed, self._in_convention if moved else self.simulator, self.folder)
         provenance = {"preset": settings.preset, "seed": str(settings.seed), "commit": _commit()}
         provenance |= {"started_from": start.name} if start else {}
         provenance |= {"labelled_cases": str(len(self.training))} if self.training else {}
-        identity = [plan, share, start and start.name, *((case.digest, case.drawn) for case in self.training)]
+        origin = start and (start.resolve() == output.resolve() or file_checksum(start))
+        identity = [plan, share, settings.seed, origin, *((case.digest, case.drawn) for case in self.training)]
         run = loop.Run(
             stage,
             self._recipe(stage),
@@ -103,14 +99,23 @@ class Trainer:
             write_curves(history, output)
         return output
 
+    def _fit_types(self, source: Path, output: Path) -> Path:
+        network = load_network(source).to(self._device)
+        samples = Sources("types", network.plan, self.settings.seed, self.simulator).training(0)
+        train_types(network, itertools.islice(samples, self._recipe("types").steps), source, output, self.report)
+        return output
+
     def _start_file(self, stage: str) -> Path | None:
         start = self.settings.start
         return weights_file(start, stage) if start and start.is_dir() else start
 
-    def _plan(self, stage: str, earlier: Network | None) -> Plan:
+    def _plan(self, stage: str, earlier: Network | None, *, is_own: bool) -> Plan:
+        """A network that is fine-tuned keeps its own plan, which may be an earlier version's."""
         plan = replace(PRESETS[self.settings.preset][stage], points=self.points)
         if earlier and earlier.plan.design != plan.design:
             raise InputError(f"{self._start_file(stage)} is not of the {self.settings.preset} preset's design")
+        if earlier and is_own and self.training:
+            return replace(earlier.plan, points=self.points)
         if plan.design == "nnunet" and stage in VALVE_STAGES:
             return replace(plan, greys=(earlier and earlier.plan.greys) or foreground_greys(stage, self._examples))
         return plan
@@ -120,29 +125,6 @@ class Trainer:
         tuning = settings.preset == "compact" and settings.data and settings.start
         given: dict[str, Any] = {name: getattr(settings, name) for name in ("steps", "batch", "rate")}
         return replace(RECIPES["tuning" if tuning else settings.preset][stage], **{k: v for k, v in given.items() if v})
-
-    def _fill(self) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        if self.folder.samefile(SHIPPED):
-            raise InputError("the shipped weights are not to be trained in place; choose another folder")
-        for stage in (*VALVE_STAGES, *CHAMBER_STAGES):
-            if not (file := weights_file(self.folder, stage)).exists():
-                shutil.copyfile(self._untrained(file), file)
-
-    def _untrained(self, file: Path) -> Path:
-        start = self.settings.start
-        return start / file.name if start and (start / file.name).is_file() else SHIPPED / file.name
-
-    def _set_aside(self, output: Path, start: Path | None) -> None:
-        """Weights that have no checkpoint, and are no mere copy, would be lost."""
-        if output.exists() and not output.with_suffix(".checkpoint").exists():
-            copies = [
-                file for file in (start, SHIPPED / output.name) if file and file.is_file() and not file.samefile(output)
-            ]
-            if all(file.read_bytes() != output.read_bytes() for file in copies):
-                self.report(
-                    f"The weights that were there are kept as {shutil.copyfile(output, place_for_earlier(output)).name}"
-                )
 
 
 def _take_over(network: Network, source: Network) -> None:
