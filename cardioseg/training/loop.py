@@ -58,7 +58,7 @@ def train(network: Network, run: Run, report: Callable[[str], None]) -> Iterator
     state.restore()
     first, started = state.step, time.monotonic()
     reported = saved = started
-    batches, recent = _batches(run.samples_from(first), recipe), []
+    batches, recent, unreported = _batches(run.samples_from(first), recipe), History(), History()
     for step in range(first + 1, recipe.steps + 1):
         batch = next(batches)
         with _without_denormals():
@@ -75,15 +75,17 @@ def train(network: Network, run: Run, report: Callable[[str], None]) -> Iterator
         saving = step % recipe.every == 0 or step == recipe.steps or now - saved > _SAVE_EVERY_S
         reporting = saving or now - reported > _REPORT_EVERY_S
         if reporting or len(recent) >= recipe.steps / _ROWS:
-            means = {name: sum(row[name] for row in recent) / len(recent) for name in losses}
-            state.history.append({"step": step} | means)
+            state.history.append({"step": step} | _means(recent))
+            unreported += recent
             recent.clear()
         if saving:
             _keep(network, kept, run, state.history)
             state.step, saved = step, now
             _save(kept, run, state)
         if reporting:
-            figures = ", ".join(f"{name} {value:.3f}" for name, value in list(state.history[-1].items())[1:])
+            shown = state.history[-1] | _means(unreported)
+            figures = ", ".join(f"{name} {value:.3f}" for name, value in shown.items() if name != "step")
+            unreported.clear()
             left, reported = (now - started) / (step - first) * (recipe.steps - step), now
             report(f"{run.stage} step {step}/{recipe.steps}: {figures}; {left / 60:.0f} min left")
         if saving:
@@ -92,6 +94,10 @@ def train(network: Network, run: Run, report: Callable[[str], None]) -> Iterator
         report(f"{run.stage} has had its {first} steps already; for other settings, choose another folder")
         if not run.output.exists() or provenance_of(run.output).get("steps") != str(first):
             _save(kept, run, state)
+
+
+def _means(rows: History) -> dict[str, float]:
+    return {name: sum(row[name] for row in rows) / len(rows) for name in rows[0]}
 
 
 @contextmanager

@@ -44,7 +44,7 @@ _AFRESH = {
     **{stage: Recipe(steps) for stage, steps in {"fine": 36000, "cusps": 10000, "joint": 6000, "types": 3200}.items()},
     **dict.fromkeys((*SHAPE_STAGES, "shapes"), _SHAPES),
 }
-_TUNING_STEPS = {"locator": 40, "coarse": 160, "root": 120, "fine": 320, "cusps": 240, "joint": 240}
+_TUNING_STEPS = {"locator": 40, "coarse": 160, "root": 120, "fine": 500, "cusps": 400, "joint": 240}
 _PAPER = Recipe(200_000, 5e-5, 1, "heat maps", "adam", "constant", float("inf"), "last", 1000, replay=False)
 _NNUNET = replace(
     _PAPER, steps=250_000, rate=0.01, batch=2, loss="deep", optimiser="sgd", schedule="poly", clip=12, every=250
