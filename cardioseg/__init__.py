@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from cardioseg.training.job import train
     from cardioseg.valve.job import segment_valve
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ChambersResult",
     "InputError",

@@ -51,11 +51,11 @@ def test_each_design_at_full_width_learns_by_its_recipe(stage, side, spacing, ct
     example = example_of(heart.ct, heart.truth) if stage == "lv" else example_of(ct, truth)
     (sample,) = Sources(stage, plan, 0, Simulator()).validation([example])
     run = loop.Run(
-        stage, replace(RECIPES["paper"][stage], steps=5, batch=1), tmp_path / "w", lambda _: iter([sample] * 5)
+        stage, replace(RECIPES["paper"][stage], steps=6, batch=1), tmp_path / "w", lambda _: iter([sample] * 6)
     )
     (history,) = loop.train(build(plan), run, print)
     totals = [sum(row.values()) - row["step"] for row in history]
-    assert totals[-1] < 0.998 * totals[0]
+    assert totals[-1] < totals[0] - 0.01
 
 
 def test_windows_and_mirrors_put_every_voxel_back_in_its_place():
@@ -83,7 +83,7 @@ def test_the_cascade_runs_on_networks_that_the_preset_has_trained(labelled, ct, 
         )
     make = Sources._labelled  # one sample is enough to learn one case by heart
     monkeypatch.setattr(Sources, "_labelled", lambda *given, augmented: repeat(next(make(*given, augmented=False))))
-    train(["coarse", "fine"], tmp_path, data=labelled, preset="paper", steps=90, rate=7e-4)
+    train(["coarse", "fine"], tmp_path, data=labelled, preset="paper", steps=105, rate=7e-4)
     train(["root", "cusps"], tmp_path, data=labelled, preset="paper", steps=70, rate=0.05, batch=1)
     found = compare("", truth, segment_valve(ct, weights=tmp_path))
     assert np.mean(list(found.landmarks["final"].values())) < 5

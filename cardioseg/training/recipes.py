@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 from cardioseg.networks.presets import SHAPE_STAGES
 
+_WARM_UP_STEPS = 30
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -12,7 +14,7 @@ class Recipe:
     Attributes:
         loss: A key of `LOSSES`.
         optimiser: `muon`, `adam`, `sgd` or `adadelta`.
-        schedule: The course of the rate: `trapezoid`, `poly` or `constant`.
+        schedule: The course of the rate: `trapezoid`, `poly`, `constant`, or constant once `warmed` up.
         clip: The longest that a gradient may be.
         kept: Which weights are saved: the running `mean`, the `last`, or the `best` by validation.
         every: The steps from one checkpoint and validation to the next.
@@ -35,7 +37,8 @@ class Recipe:
     def rate_factor(self, step: int) -> float:
         """A trapezoid falls over the second half only, so until then a run can be resumed with more steps."""
         left = 1 - step / self.steps
-        return {"trapezoid": min((step + 1) / 30, 1, 2 * left), "poly": left**0.9, "constant": 1.0}[self.schedule]
+        warmed = min((step + 1) / _WARM_UP_STEPS, 1)
+        return {"trapezoid": min(warmed, 2 * left), "warmed": warmed, "poly": left**0.9, "constant": 1.0}[self.schedule]
 
 
 _SHAPES = Recipe(5000, loss="shape")
@@ -45,11 +48,21 @@ _AFRESH = {
     **dict.fromkeys((*SHAPE_STAGES, "shapes"), _SHAPES),
 }
 _TUNING_STEPS = {"locator": 40, "coarse": 160, "root": 120, "fine": 500, "cusps": 400, "joint": 240}
-_PAPER = Recipe(200_000, 5e-5, 1, "heat maps", "adam", "constant", float("inf"), "last", 1000, replay=False)
+_PAPER = Recipe(200_000, 5e-5, 1, "heat maps", "adam", "warmed", float("inf"), "last", 1000, replay=False)
 _NNUNET = replace(
     _PAPER, steps=250_000, rate=0.01, batch=2, loss="deep", optimiser="sgd", schedule="poly", clip=12, every=250
 )
-_POINTS = replace(_PAPER, steps=42_000, rate=0.1, batch=2, loss="dice", optimiser="adadelta", kept="best", every=210)
+_POINTS = replace(
+    _PAPER,
+    steps=42_000,
+    rate=0.1,
+    batch=2,
+    loss="dice",
+    optimiser="adadelta",
+    schedule="constant",
+    kept="best",
+    every=210,
+)
 
 RECIPES = {
     "compact": _AFRESH,
