@@ -61,7 +61,11 @@ def test_the_modules_tests_pass_from_the_unpacked_archive(tmp_path):
         "CARDIOSEG_MODULES": str(modules),
         "PYTHONPATH": os.pathsep.join([str(modules), *libraries]),
     }
-    tests = ["Testing/extension", "-k", "whole_session or self_test or export_with_its_ct"]
+    tests = [
+        "Testing/extension/test_widget.py",
+        "Testing/extension/test_logic.py",
+        "Testing/extension/test_chamber_widget.py",
+    ]
     subprocess.run(
         [sys.executable, "-S", "-m", "pytest", "-qx", "--import-mode=importlib", *tests],
         cwd=tmp_path / "copy",
