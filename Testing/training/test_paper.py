@@ -77,13 +77,13 @@ def test_landmarks_follow_an_elastic_warp():
 
 
 def test_the_cascade_runs_on_networks_that_the_preset_has_trained(labelled, ct, truth, tmp_path, monkeypatch):
-    for stage, spacing in {"coarse": 3, "fine": 1.6, "root": 2, "cusps": 1.4}.items():
+    for stage, spacing in {"coarse": 2.2, "fine": 1.6, "root": 2, "cusps": 1.4}.items():
         monkeypatch.setitem(
             PAPER, stage, replace(PAPER[stage], shape=(32,) * 3, spacing_mm=spacing, widths=(16, 16, 16))
         )
     make = Sources._labelled  # one sample is enough to learn one case by heart
     monkeypatch.setattr(Sources, "_labelled", lambda *given, augmented: repeat(next(make(*given, augmented=False))))
-    train(["coarse", "fine"], tmp_path, data=labelled, preset="paper", steps=105, rate=7e-4)
+    train(["coarse", "fine"], tmp_path, data=labelled, preset="paper", steps=130, rate=5e-4)
     train(["root", "cusps"], tmp_path, data=labelled, preset="paper", steps=70, rate=0.05, batch=1)
     found = compare("", truth, segment_valve(ct, weights=tmp_path))
     assert np.mean(list(found.landmarks["final"].values())) < 5

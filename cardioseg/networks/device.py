@@ -35,8 +35,11 @@ def first_line(error: BaseException) -> str:
 
 
 @functools.cache
-def reduced_precision(device: torch.device) -> torch.dtype | None:
-    """The 16-bit type that the device computes in. Where one is only emulated, it is slower than float32."""
+def reduced_precision(device: torch.device, *, learning: bool) -> torch.dtype | None:
+    """The 16-bit type to compute in, if any. Where one is only emulated, it is slower than float32.
+
+    Bfloat16 serves only for learning: its rounding would make the same scan's areas differ from run to run.
+    """
     if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
-    return torch.bfloat16 if getattr(torch.cpu, "_is_avx512_bf16_supported", bool)() else None
+        return torch.bfloat16 if learning and torch.cuda.get_device_capability(device) >= (8, 0) else torch.float16
+    return torch.bfloat16 if learning and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)() else None

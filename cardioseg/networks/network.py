@@ -28,8 +28,8 @@ class Network(nn.Module):
         return next(self.parameters()).device
 
     def answer(self, image: Tensor) -> Output:
-        """A pass in the device's reduced precision, if it has one. The output is float32 in any case."""
-        reduced = reduced_precision(image.device)
+        """A pass in the device's reduced precision, if it has one that will do. The output is float32 in any case."""
+        reduced = reduced_precision(image.device, learning=torch.is_grad_enabled())
         with torch.autocast(image.device.type, reduced, enabled=reduced is not None):
             labels, heat, types, coarser = self(image)
         heat, types = (None if part is None else part.float() for part in (heat, types))

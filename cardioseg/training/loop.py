@@ -52,7 +52,9 @@ class Run:
 def train(network: Network, run: Run, report: Callable[[str], None]) -> Iterator[History]:
     """Train on the network's device, going on from the checkpoint if there is one. Yields after each checkpoint."""
     recipe, kept = run.recipe, copy.deepcopy(network).eval()
-    optimisers = Optimisers(network.train(), recipe, scaled=reduced_precision(network.device) is torch.float16)
+    optimisers = Optimisers(
+        network.train(), recipe, scaled=reduced_precision(network.device, learning=True) is torch.float16
+    )
     parts = {"network": network, "average": kept} | optimisers.by_name
     state = Checkpoint(checkpoint_of(run.output), run.identity, parts)
     state.restore()

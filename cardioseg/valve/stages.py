@@ -24,6 +24,7 @@ from cardioseg.valve import crops, views
 
 _CANDIDATES = 3
 _LEAST_LOCATOR_SCORE = 0.05
+_CUSPS_SAY, _AGREEING_MM = 0.6, 1.2
 # Turns, in degrees, of the views over which a network's answers are averaged.
 _TURNS = Rotation.from_rotvec([(0, 0, 0), (5, 3, 7), (-5, 3, -7), (0, -6, 0)], degrees=True).as_matrix()
 
@@ -43,12 +44,6 @@ class Detection:
     confidence: Array
     by_view_lps: Array
     types: Array | None
-
-
-def _weighed(points_lps: Array, confidence: Array) -> Array:
-    """The mean of several answers `(answers, landmarks, 3)`, in which an unsure one counts for little."""
-    weights = confidence.astype(float)[..., None] ** 2
-    return (weights * points_lps).sum(axis=0) / weights.sum(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +113,8 @@ class Stages:
             types += [] if output.types is None else [to_array(output.types[0].softmax(0))]
             points.append(grid.binned(network.plan.heat_binning).to_lps(to_array(indices)))
             confidence.append(to_array(mass))
-        mean = _weighed(np.array(points), np.array(confidence))
+        weights = np.array(confidence, float)[..., None] ** 2
+        mean = (weights * points).sum(axis=0) / weights.sum(axis=0)
         return Detection(mean, np.mean(confidence, axis=0), np.array(points), np.mean(types, axis=0) if types else None)
 
     def locate(self, ct: Volume) -> list[tuple[Array, float]]:
@@ -177,7 +173,8 @@ class Stages:
     def cusps(self, ct: Volume, fine: Detection, root: Probabilities, lumen_hu: float) -> tuple[Probabilities, Array]:
         """The lumen and the three cusps, within the sinuses; and the landmarks, brought nearer to those cusps.
 
-        The compact cusp network sees finer than any other, and places the nadirs and commissures too.
+        The compact cusp network sees finer than any other, and places the nadirs and commissures too. Where it
+        differs much, the image is blurred, and the fine network's wider view is the better guide.
         """
         points = fine.points_lps.copy()
         if (plan := self._plan("cusps")).is_published:  # it tells only the cusps from all else
@@ -187,9 +184,8 @@ class Stages:
         (grid,) = self._valve_grids("cusps", points, _TURNS[:1])
         output = self._answer("cusps", ct, grid, lumen_hu)
         if count := plan.landmarks:
-            own = self._read("cusps", [(grid, output)])
-            both = np.array([points[:count], own.points_lps]), np.array([fine.confidence[:count], own.confidence])
-            points[:count] = _weighed(*both)
+            steps = self._read("cusps", [(grid, output)]).points_lps - points[:count]
+            points[:count] += steps * _CUSPS_SAY / (1 + (np.linalg.norm(steps, axis=1).mean() / _AGREEING_MM) ** 4)
         return Probabilities(output.labels[0].softmax(0)[1:], grid), points
 
     def _valve_grids(self, stage: str, landmarks_lps: Array, turns: Array) -> list[Grid]:
