@@ -75,9 +75,9 @@ PRESETS = {
     "compact": {
         "locator": Plan(4.0, (48, 48, 48), 7, widths=(24, 48, 64), encoder=(1, 2, 2), decoder=(1, 2)),
         "coarse": Plan(1.9, (48, 48, 48), 6, len(LANDMARKS)),
-        "root": Plan(1.4, (64, 64, 48), 2),
-        "fine": Plan(0.9, (64, 64, 48), 5, len(LANDMARKS), types=len(VALVE_TYPES)),
-        "cusps": Plan(0.56, (72, 72, 48), 5, widths=(24, 48, 64), encoder=(1, 2, 2), decoder=(2, 2)),
+        "root": Plan(1.4, (64, 64, 48), 2, decoder=(1, 2, 0)),
+        "fine": Plan(0.9, (64, 64, 48), 5, len(LANDMARKS), decoder=(2, 2, 1), types=len(VALVE_TYPES)),
+        "cusps": Plan(0.56, (72, 72, 48), 5, 6, widths=(24, 48, 64), encoder=(1, 2, 2), decoder=(2, 2)),
         **dict.fromkeys((*SHAPE_STAGES, "shapes"), _SHAPE),
         "joint": Plan(2.3, (64, 64, 64), 5, encoder=(1, 2, 3, 2), decoder=(1, 2, 2), inputs=9),
     },
