@@ -9,7 +9,8 @@ from cardioseg.geometry.volume import Grid, Volume
 from cardioseg.valve.stages import Probabilities
 
 SPACING_MM = 0.4
-_CUSP_LEVEL = 0.45
+_CUSP_LEVEL = 0.5
+_CUSP_AGAINST_WALL = 0.3
 _ROOM_TO_EDIT_MM = 3.0
 _SEAM_MM = 4.0
 _SINUS_MM = 8.0
@@ -24,7 +25,10 @@ def draw_labels(root: Probabilities, cusps: Probabilities, annulus: Frame, ct_gr
     shares = cusps.on(sinuses)
     # The cusp network sees the wall more sharply, so it has the greater say, fading towards its view's edge.
     say = 0.9 * np.clip(cusps.grid.depth_of(sinuses) / _SEAM_MM - 0.25, 0, 1)
-    inside[box] += say * (shares.sum(axis=0) - inside[box])
+    # A cusp looks like the wall that it hinges on, and the network lets it run on into that, which widens the annulus.
+    total, of_cusps = shares.sum(axis=0), shares[1:].sum(axis=0)
+    discount = (1 - _CUSP_AGAINST_WALL) * of_cusps
+    inside[box] += say * ((total - discount) / (1 - discount) - inside[box])
 
     heights = annulus.height(grid.to_lps(np.outer(np.arange(grid.shape[2]), [0, 0, 1])))
     low, high = _whole_heights(root, annulus)
@@ -32,7 +36,7 @@ def draw_labels(root: Probabilities, cusps: Probabilities, annulus: Frame, ct_gr
     if not ct_grid.contains(grid.corners()).all():
         mask &= ct_grid.depth_of(grid) >= 0
     labels = (~largest_piece(~largest_piece(mask))).astype(np.uint8)
-    tissue = (shares[1:].sum(axis=0) > _CUSP_LEVEL * shares.sum(axis=0)) & (labels[box] > 0)
+    tissue = (of_cusps > _CUSP_LEVEL * total) & (labels[box] > 0)
     labels[box][tissue] = np.array([cusp.label for cusp in CUSPS])[shares[1:, tissue].argmax(axis=0)]
     return Volume(labels, grid)
 
