@@ -18,7 +18,7 @@ JOBS = ("valve", "measure", "chambers", "report", "batch", "all phases")
 
 
 def watched(*arguments):
-    """A Python process's output, and the time and the gigabytes of all its processes, twenty times a second."""
+    """A Python process's output, and the time and the gigabytes of all its processes, four times a second."""
     memory = []
     with tempfile.TemporaryFile() as output:
         with psutil.Popen([sys.executable, *arguments], stdout=output, stderr=subprocess.DEVNULL) as process:
@@ -26,7 +26,7 @@ def watched(*arguments):
                 with suppress(psutil.Error):
                     held = sum(own.memory_info().rss for own in (process, *process.children(recursive=True)))
                     memory.append((time.time(), held / 1e9))
-                time.sleep(0.05)
+                time.sleep(0.25)  # oftener, and the watching would slow what is watched
         if process.returncode:
             raise SystemExit(f"{arguments} ended with status {process.returncode}")
         output.seek(0)
@@ -38,7 +38,7 @@ def measured(interface, size, *last_job):
     output, memory = watched("-m", "benchmarks.interfaces", interface, size, *last_job)
     spans = (json.loads(line) for line in output.splitlines() if line.startswith('["'))
     return {
-        job: (end - start, max(gb for at, gb in memory if start - 0.1 < at < end + 0.1)) for job, start, end in spans
+        job: (end - start, max(gb for at, gb in memory if start - 0.2 < at < end + 0.2)) for job, start, end in spans
     }
 
 

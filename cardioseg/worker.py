@@ -3,6 +3,7 @@
 It speaks through a `channel`, and names its `device` once it is ready. A request's folder holds the scan's voxels.
 """
 
+import gc
 import importlib
 import sys
 from pathlib import Path
@@ -59,10 +60,12 @@ def main() -> None:
     from cardioseg.channel import open_channel, serve
 
     requests, reply = open_channel()
-    for job in ("valve", "chambers"):  # now, while the user is still choosing a scan
-        importlib.import_module(f"cardioseg.{job}.job")
+    importlib.import_module("cardioseg.chambers.job")  # all this now, while the user is still choosing a scan
     from cardioseg.networks.device import choose_device
+    from cardioseg.valve.job import warm_up
 
+    warm_up()
+    gc.freeze()
     reply(device=choose_device()[1])
     serve(_Jobs(), requests, reply)
 

@@ -237,6 +237,7 @@ class ValveCase(Case[ValveResult]):
         if model is None or self.problem or self.isStale or drawn == self._calciumDrawn:
             return
         surface, valve = vtk.vtkPolyData(), valve_of(result)
+        valve = replace(valve, choices=replace(valve.choices, calcium_threshold_hu=self.calciumThreshold))
         with suppress(UnmeasurableError):
             if not withheld and (image := valve.calcium_image()):
                 surface = isosurface(image, valve.calcium_threshold_hu)

@@ -23,13 +23,21 @@ def deposits(ct: Volume, labels: Volume, threshold_hu: float) -> Array:
     pieces, _ = ndimage.label(near.array > threshold_hu)
     places, piece = Volume(pieces, near.grid).filled_lps(), pieces[pieces > 0]
     root = Volume(labels.array > 0, labels.grid)
-    inside = root.at(places) >= 0.5
-    in_wall = np.zeros_like(inside)
+    inside, in_wall, close = np.zeros(len(places), bool), np.zeros(len(places), bool), _within_reach(root, places)
+    inside[close] = root.at(places[close]) >= 0.5
+    beside = close & ~inside
     for probe in _PROBES @ (labels.grid.steps / labels.grid.spacing).T:
-        in_wall[~inside] |= root.at(places[~inside] + probe) >= 0.5
+        in_wall[beside] |= root.at(places[beside] + probe) >= 0.5
     belongs = np.bincount(piece, inside | in_wall) > 0.5 * np.bincount(piece)
     large = np.bincount(piece) * ct.grid.voxel_mm3 >= _SMALLEST_MM3
     return places[(inside | (in_wall & belongs[piece])) & large[piece]]
+
+
+def _within_reach(root: Volume, places_lps: Array) -> Array:
+    """Rules out at little cost most of a bright right heart, which may have a million voxels above the threshold."""
+    reach = np.ceil(_WALL_MM / root.grid.spacing).astype(int) + 1
+    indices = root.grid.to_index(places_lps).round().astype(int).clip(0, np.array(root.grid.shape) - 1)
+    return ndimage.maximum_filter(root.array, 2 * reach + 1)[tuple(indices.T)]
 
 
 def surface_image(ct: Volume, deposits_lps: Array, threshold_hu: float) -> Volume | None:

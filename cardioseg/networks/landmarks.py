@@ -51,7 +51,8 @@ class SpatialConfigurationNet(UNet):
         local = self.local_head(features).contiguous()
         # In bfloat16, kernels that are wider than their input get wild gradients.
         with torch.autocast(image.device.type, enabled=False):
-            proposals = self.spatial(F.avg_pool3d(probabilities(local.float()), _SPATIAL_POOLING, divisor_override=1))
+            pooled = F.avg_pool3d(probabilities(local.float()), _SPATIAL_POOLING, divisor_override=1)
+            proposals = self.spatial(pooled.clamp(min=1e-20))  # denormal numbers are slow
         spatial = F.interpolate(proposals.contiguous(), scale_factor=_SPATIAL_POOLING, mode="trilinear")
         return Output(self.labels(features), local + spatial, self.type_head(coarser) if self.type_head else None)
 

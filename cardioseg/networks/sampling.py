@@ -58,12 +58,16 @@ def binned(ct: Volume, factors: Array) -> Volume:
     shape = np.array(ct.grid.shape) // factors
     hu = ct.array[tuple(slice(side) for side in shape * factors)]
     means, layers = np.empty(shape, np.float32), max(_VOXELS_AT_ONCE // (hu[0].size * factors[0]), 1)
+    kind = np.int16 if hu.dtype == np.int16 and factors[0] * _DENSEST_HU < 2**15 else np.float32  # for the first sums
     for start in range(0, len(means), layers):
-        block = hu[start * factors[0] : (start + layers) * factors[0]].astype(np.float32, order="C")
-        np.minimum(np.fmax(block, AIR_HU, out=block), _DENSEST_HU, out=block)  # fmax takes air for NaN
+        block = hu[start * factors[0] : (start + layers) * factors[0]].astype(kind, order="C")
+        if kind is np.float32:
+            np.fmax(block, AIR_HU, out=block)  # which takes air for NaN
+        block.clip(kind(AIR_HU), kind(_DENSEST_HU), out=block)
         for axis, factor in enumerate(factors):
             lead = (slice(None),) * axis
             block = functools.reduce(np.add, (block[(*lead, slice(first, None, factor))] for first in range(factor)))
+            block = block.astype(np.float32, copy=False)
         np.divide(block, np.float32(factors.prod()), out=means[start : start + layers])
     return Volume(means, ct.grid.binned(factors))
 

@@ -1,5 +1,6 @@
 """The cascade of Aoyama et al. (J. Imaging 2022, 8, 11), after a search of the whole scan."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -64,11 +65,10 @@ def run_cascade(
     astray = [] if found_type and found_type.is_bicuspid else strays(labels, landmarks)
     landmarks = settle_commissures(labels, landmarks, astray)
     valve = Valve(labels, landmarks, None, Scan.around(ct, labels), choices, found_type)
-    result = measured(
-        valve,
-        provenance,
-        [*type_doubts, *doubts.doubts(valve, coarse, fine, [root.total(), cusps.total()], astray), *of_series(ct.tags)],
-    )
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(lambda: valve.calcium_lps)  # it is remembered; what goes wrong here does so again in measuring
+        found = doubts.doubts(valve, coarse, fine, [root.total(), cusps.total()], astray)
+    result = measured(valve, provenance, [*type_doubts, *found, *of_series(ct.tags)])
     return replace(result, coarse_landmarks_lps=named_coarse)
 
 

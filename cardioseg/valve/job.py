@@ -6,6 +6,7 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
 from cardioseg.choices import Choices
@@ -81,3 +82,14 @@ def segment_valve(
     return over_phases(
         chosen_scan(ct, series, phase), segment, valve_cycle, progress, systole=systole, diastole=diastole
     )
+
+
+@torch.inference_mode()
+def warm_up() -> None:
+    """Load the shipped networks and run each once, which a first job would otherwise wait for."""
+
+    def run(networks: Networks, _description: str) -> None:
+        for network in networks.by_stage.values():
+            network.answer(torch.zeros(1, 1, *network.plan.shape, device=networks.device))
+
+    with_networks(run, VALVE_STAGES, None, "auto")
