@@ -1,4 +1,4 @@
-"""The simulated scans that speed is measured on. None of them served in tuning. They are made once, and kept."""
+"""The simulated scans that speed is measured on. Only `usual` was also profiled. They are made once, and kept."""
 
 import subprocess
 import sys
